@@ -1,0 +1,160 @@
+"""A camera's intrinsics and lens."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from posefold.errors import InputError, UsageError
+from posefold.geometry.pose import Array
+
+# A calibrated principal point lies well within this share of the image's side from its middle.
+_PLAUSIBLE_OFFSET = 0.12
+
+
+@dataclass(frozen=True)
+class Camera:
+    """Focal lengths and principal point in pixels, with pixel centres at whole numbers.
+
+    `distortion` is in OpenCV's order: k1, k2, p1, p2, k3, k4, k5, k6 or, for a fisheye, k1 to k4.
+    A width and height of 0 mean that the size is not known yet; see `for_image`.
+    """
+
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    width: int = 0
+    height: int = 0
+    distortion: tuple[float, ...] = ()
+    model: Literal["pinhole", "fisheye"] = "pinhole"
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "distortion", tuple(float(value) for value in self.distortion))
+        if not (np.isfinite([self.fx, self.fy, self.cx, self.cy, *self.distortion]).all() and self.fx > 0 < self.fy):
+            raise InputError("a camera needs finite values and positive focal lengths; check the calibration")
+        most = 4 if self.model == "fisheye" else 8
+        if any(self.distortion[most:]):
+            raise InputError(f"a {self.model} camera takes at most {most} distortion terms; calibrate with fewer")
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Camera":
+        """Read a calibration as OpenCV, ROS, BOP, COLMAP or a NeRF tool wrote it."""
+        from posefold.formats.cameras import read_camera
+
+        return read_camera(path)
+
+    @classmethod
+    def from_fov(cls, degrees: float, width: int, height: int) -> "Camera":
+        """An ideal camera that sees this angle across the image's width."""
+        if not 0 < degrees < 180:
+            raise UsageError(f"a field of view of {degrees:g} degrees is impossible; give one between 0 and 180")
+        focal = float(width / 2 / np.tan(np.radians(degrees) / 2))
+        return cls(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height)
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]])
+
+    @property
+    def is_ideal(self) -> bool:
+        """Whether straight lines stay straight."""
+        return self.model == "pinhole" and not any(self.distortion)
+
+    def for_image(self, width: int, height: int) -> "Camera":
+        """This camera for a resized image. Another aspect means a crop or another camera, and is refused."""
+        if not self.width:
+            if max(abs(self.cx / width - 0.5), abs(self.cy / height - 0.5)) > _PLAUSIBLE_OFFSET:
+                raise InputError(
+                    f"the camera states no image size, and its principal point ({self.cx:.0f}, {self.cy:.0f}) does "
+                    f"not suit a {width}x{height} image; add the calibrated width and height to the camera file"
+                )
+            return replace(self, width=width, height=height)
+        # Resizing rounds each side to a whole pixel, or for video to an even one.
+        if abs(width * self.height - height * self.width) > max(self.width + self.height, width + height):
+            raise InputError(
+                f"the camera is for {self.width}x{self.height} images and this one is {width}x{height}, another "
+                "aspect; give the camera that took it, or the uncropped image"
+            )
+        return self if (width, height) == (self.width, self.height) else self.resized(width, height)
+
+    def resized(self, width: int, height: int) -> "Camera":
+        """The camera of the image stretched to this size, whatever its aspect."""
+        across, down = width / self.width, height / self.height
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return replace(self, fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy, width=width, height=height)
+
+    def cropped(self, x: int, y: int, width: int, height: int) -> "Camera":
+        """The camera of a part of the image."""
+        return replace(self, cx=self.cx - x, cy=self.cy - y, width=width, height=height)
+
+    def project(self, points: ArrayLike) -> Array:
+        """Points (..., 3) in camera axes to pixels (..., 2)."""
+        x, y, z = np.moveaxis(np.asarray(points, float), -1, 0)
+        if self.model == "fisheye":
+            off_axis = np.maximum(np.hypot(x, y), 1e-12)
+            stretch = self._bend(np.arctan2(off_axis, z)) / off_axis
+            x, y = x * stretch, y * stretch
+        else:
+            z = np.maximum(z, 1e-9)
+            x, y = x / z, y / z
+            if not self.is_ideal:
+                radius = np.maximum(np.hypot(x, y), 1e-12)
+                stretch = self._bend(radius) / radius
+                shift_x, shift_y = self._decentre(x, y)
+                x, y = x * stretch + shift_x, y * stretch + shift_y
+        return np.stack([self.fx * x + self.cx, self.fy * y + self.cy], axis=-1)
+
+    def rays(self, pixels: ArrayLike) -> Array:
+        """Pixels (..., 2) to unit directions (..., 3) in camera axes."""
+        u, v = np.moveaxis(np.asarray(pixels, float), -1, 0)
+        bent_x, bent_y = (u - self.cx) / self.fx, (v - self.cy) / self.fy
+        x, y, z = bent_x, bent_y, np.ones_like(u)
+        if self.model == "fisheye":
+            shrink = self._unbend(np.hypot(x, y))
+            angle = np.hypot(x, y) * shrink
+            shrink = shrink * np.sinc(angle / np.pi)
+            x, y, z = x * shrink, y * shrink, np.cos(angle)
+        elif not self.is_ideal:
+            shift_x = shift_y = np.zeros_like(x)
+            for _ in range(10 if any(self.distortion[2:4]) else 1):
+                shrink = self._unbend(np.hypot(bent_x - shift_x, bent_y - shift_y))
+                x, y = (bent_x - shift_x) * shrink, (bent_y - shift_y) * shrink
+                shift_x, shift_y = self._decentre(x, y)
+        return np.asarray(np.stack([x, y, z], axis=-1) / np.sqrt(x * x + y * y + z * z)[..., None])
+
+    def _polynomial(self, radius: Array) -> Array:
+        """The radial term of Brown's model, or of Kannala and Brandt's, where `radius` is the angle off the axis."""
+        k = (*self.distortion, *[0.0] * 8)
+        square = radius * radius
+        if self.model == "fisheye":
+            return np.asarray(radius * (1 + square * (k[0] + square * (k[1] + square * (k[2] + square * k[3])))))
+        above = 1 + square * (k[0] + square * (k[1] + square * k[4]))
+        return np.asarray(radius * above / (1 + square * (k[5] + square * (k[6] + square * k[7]))))
+
+    @cached_property
+    def _radial_table(self) -> tuple[Array, Array]:
+        """Radii and their distorted values, as far as the polynomial rises."""
+        radii = np.linspace(0, np.pi, 8192) if self.model == "fisheye" else np.tan(np.linspace(0, 1.5, 8192))
+        bent = self._polynomial(radii)
+        end = int(np.argmin(np.append(np.diff(bent) > 0, False))) + 1
+        return radii[:end], bent[:end]
+
+    def _bend(self, radius: Array) -> Array:
+        # Past its turning point the polynomial would fold far-off points back into the image.
+        limit = self._radial_table[0][-1]
+        return np.asarray(self._polynomial(np.minimum(radius, limit)) + np.maximum(radius - limit, 0))
+
+    def _unbend(self, bent_radius: Array) -> Array:
+        """The factor that undoes `_bend`."""
+        radii, bent = self._radial_table
+        bent_radius = np.maximum(bent_radius, 1e-12)
+        return np.asarray((np.interp(bent_radius, bent, radii) + np.maximum(bent_radius - bent[-1], 0)) / bent_radius)
+
+    def _decentre(self, x: Array, y: Array) -> tuple[Array, Array]:
+        p1, p2 = (*self.distortion, 0.0, 0.0, 0.0, 0.0)[2:4]
+        square = x * x + y * y
+        return 2 * p1 * x * y + p2 * (square + 2 * x * x), p1 * (square + 2 * y * y) + 2 * p2 * x * y

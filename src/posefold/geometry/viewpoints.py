@@ -1,0 +1,45 @@
+"""Directions to look from, and the angles that name them."""
+
+import numpy as np
+
+from posefold.geometry.pose import Array, Pose, rotation_from_vector
+
+
+def sphere_directions(count: int) -> Array:
+    """Evenly spread unit vectors (count, 3): a Fibonacci lattice."""
+    steps = np.arange(count)
+    height = 1 - (2 * steps + 1) / count
+    turn = steps * np.pi * (3 - np.sqrt(5))
+    across = np.sqrt(1 - height**2)
+    return np.column_stack([across * np.cos(turn), across * np.sin(turn), height])
+
+
+def direction_from_angles(azimuth: float, elevation: float) -> Array:
+    """The unit vector from the object towards the viewer."""
+    turn, lift = np.radians([azimuth, elevation])
+    return np.array([np.cos(lift) * np.cos(turn), np.cos(lift) * np.sin(turn), np.sin(lift)])
+
+
+def look_at(target: Array, direction: Array, distance: float, roll: float = 0.0) -> Pose:
+    """The `camera_from_object` that sees `target` from `direction`, with +z up before a clockwise `roll`."""
+    forward = -np.asarray(direction, float) / np.linalg.norm(direction)
+    level = np.hypot(forward[0], forward[1])
+    right = np.array([forward[1], -forward[0], 0]) / level if level > 1e-9 else np.array([0.0, 1.0, 0.0])
+    rotation = rotation_from_vector([0, 0, np.radians(roll)]) @ np.array([right, np.cross(forward, right), forward])
+    return Pose(rotation, np.array([0, 0, distance]) - rotation @ target)
+
+
+def aim_at(point: Array) -> Pose:
+    """`aimed_from_camera`: the smallest turn of a camera that brings `point` onto its axis."""
+    x, y, z = point / np.linalg.norm(point)
+    share = 1 / max(1 + z, 1e-12)
+    return Pose(np.array([[1 - share * x * x, -share * x * y, -x], [-share * x * y, 1 - share * y * y, -y], [x, y, z]]))
+
+
+def angles_along_axis(camera_from_object: Pose) -> tuple[float, float, float]:
+    """Azimuth, elevation and roll of an object on the camera's axis: the inverse of `look_at`."""
+    direction = -camera_from_object.rotation[2]
+    azimuth = np.degrees(np.arctan2(direction[1], direction[0])) % 360
+    elevation = np.degrees(np.arcsin(np.clip(direction[2], -1, 1)))
+    rolled = camera_from_object.rotation @ look_at(np.zeros(3), direction, 1.0).rotation.T
+    return float(azimuth % 360), float(elevation), float(np.degrees(np.arctan2(rolled[1, 0], rolled[0, 0])))

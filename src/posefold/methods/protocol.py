@@ -1,0 +1,31 @@
+"""What a library asks of a method."""
+
+from collections.abc import Sequence
+from typing import ClassVar, Protocol
+
+from pydantic import BaseModel
+
+from posefold.geometry import Array
+from posefold.records import Detection, KnownObject, Progress, Query
+
+Features = dict[str, Array]
+"""What a method derives from objects. A library caches it, and can always rebuild it."""
+
+
+class Locator(Protocol):
+    def locate(self, query: Query) -> list[Detection]:
+        """Scores are in 0 to 1, and 0.5 parts a sound detection from a weak candidate."""
+
+
+class Method(Protocol):
+    Options: ClassVar[type[BaseModel]]  # what `--set` reaches; it forbids unknown keys
+    joint: ClassVar[bool]  # whether the features are fitted over all objects, or belong to one each
+    version: ClassVar[int]  # raised whenever cached features stop being valid
+
+    def __init__(self, options: BaseModel) -> None: ...
+
+    def learn(self, objects: Sequence[KnownObject], progress: Progress) -> Features:
+        """Gets every object if the method is joint, and otherwise exactly one."""
+
+    def locator(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> Locator:
+        """`features` has one entry if the method is joint, and otherwise one for each object."""

@@ -1,0 +1,121 @@
+"""The plain values that pass between the layers. Lengths are metres and angles are degrees."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from posefold.geometry import Array, Camera, Pose, Shape, Symmetry
+
+Progress = Callable[[str, int, int], None]
+"""Told the name of a step, how many of its parts are done, and how many there are."""
+
+
+def no_progress(step: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
+
+
+class Box(NamedTuple):
+    """Covers the pixels x to x + width - 1 and y to y + height - 1."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, pixels: Array) -> "Box":
+        """The smallest box of whole pixels that holds these (n, 2) positions."""
+        low, high = np.rint(pixels.min(axis=0)), np.rint(pixels.max(axis=0))
+        return cls(int(low[0]), int(low[1]), int(high[0] - low[0]) + 1, int(high[1] - low[1]) + 1)
+
+    @property
+    def centre(self) -> Array:
+        return np.array([self.x + (self.width - 1) / 2, self.y + (self.height - 1) / 2])
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def intersection(self, other: "Box") -> "Box":
+        """The part that both cover. Its area is 0 if they do not meet."""
+        x, y = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(x, y, max(right - x, 0), max(bottom - y, 0))
+
+    def overlap(self, other: "Box") -> float:
+        """Intersection over union."""
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One photograph of an object: labelled with angles, or posed with a camera."""
+
+    image: Array  # (height, width, 3) uint8 RGB
+    mask: Array  # (height, width) bool, true on the object
+    azimuth: float | None = None
+    elevation: float | None = None
+    instance: str | None = None
+    camera: Camera | None = None
+    camera_from_object: Pose | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class KnownObject:
+    """What every source becomes before a method sees it: a shape, labelled views, or a shape with posed views."""
+
+    name: str
+    shape: Shape | None = None
+    views: tuple[View, ...] = ()
+    symmetry: Symmetry = field(default_factory=Symmetry)
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One image to answer."""
+
+    image: Array  # (height, width, 3) uint8 RGB, upright
+    camera: Camera | None = None  # already fitted to the image's size
+    box: Box | None = None
+    objects: frozenset[str] | None = None  # None asks for all
+    min_score: float = 0.5  # weaker detections are dropped afterwards, so a method may skip work on them
+
+
+@dataclass(frozen=True)
+class ViewAngles:
+    """The direction from which an object is seen, along the line of sight to it."""
+
+    azimuth: float
+    elevation: float | None = None
+    roll: float = 0.0
+    heading: float | None = None
+    azimuth_std: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    """One object found in one image."""
+
+    object: str
+    score: float
+    box: Box
+    view: ViewAngles
+    camera_from_object: Pose | None = None
+    covariance: Array | None = None  # 6x6: rotation vector (radians) about the object's origin, then translation
+    symmetry: Symmetry | None = None  # the rotations that no image can tell apart
+    track_id: int | None = None
+    world_from_object: Pose | None = None
+
+    @property
+    def rotation_std(self) -> float | None:
+        """The root mean square angle of the rotation's error, in degrees."""
+        return None if self.covariance is None else float(np.degrees(np.sqrt(np.trace(self.covariance[:3, :3]))))
+
+    @property
+    def translation_std(self) -> Array | None:
+        """Metres along the camera's x, y and z."""
+        return None if self.covariance is None else np.sqrt(np.diag(self.covariance)[3:])
