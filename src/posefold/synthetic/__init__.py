@@ -1,0 +1,1 @@
+"""Generated objects, backgrounds and scenes, whose true poses are known exactly."""
