@@ -1,0 +1,182 @@
+"""Data sets in the layout of the BOP benchmark. Its files are in millimetres; what is read from them is in metres."""
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, NamedTuple, TypeVar
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
+
+from posefold.errors import InputError
+from posefold.geometry import Array, Camera, Pose, Symmetry
+
+MODELS_INFO = "models_info.json"
+_Content = TypeVar("_Content")
+
+
+def _proper_rotation(values: list[float]) -> list[float]:
+    matrix = np.reshape(values, (3, 3))
+    # LINEMOD's published rotations are orthonormal only to 1%.
+    if not np.allclose(matrix @ matrix.T, np.eye(3), atol=0.05) or np.linalg.det(matrix) < 0:
+        raise ValueError("it is not a rotation matrix")
+    return values
+
+
+Vector = Annotated[list[FiniteFloat], Field(min_length=3, max_length=3)]
+_Matrix = Annotated[list[FiniteFloat], Field(min_length=9, max_length=9)]
+RotationMatrix = Annotated[_Matrix, AfterValidator(_proper_rotation)]
+
+
+class _CameraEntry(BaseModel):
+    cam_K: _Matrix
+
+
+class _PoseEntry(BaseModel):
+    obj_id: NonNegativeInt
+    cam_R_m2c: RotationMatrix
+    cam_t_m2c: Vector
+
+
+class _VisibilityEntry(BaseModel):
+    visib_fract: FiniteFloat
+
+
+class _AxisEntry(BaseModel):
+    axis: Vector
+    offset: Vector
+
+
+class _ModelEntry(BaseModel):
+    diameter: Annotated[FiniteFloat, Field(gt=0)]
+    symmetries_discrete: list[Annotated[list[FiniteFloat], Field(min_length=16, max_length=16)]] = []
+    symmetries_continuous: list[_AxisEntry] = []
+
+
+class _TargetEntry(BaseModel):
+    scene_id: int
+    im_id: int
+    obj_id: int
+    inst_count: NonNegativeInt
+
+
+class Annotation(NamedTuple):
+    """One copy of an object in one image."""
+
+    object: str
+    camera_from_object: Pose
+    mask: Path | None  # of its visible part, or else of its whole silhouette
+    visible: float | None  # the share of its silhouette that is in view
+
+
+@dataclass(frozen=True)
+class SceneImage:
+    scene_id: int  # 0 if the scene's folder is not named by a number
+    image_id: int
+    path: Path | None  # None if the scene lists an image that it does not hold
+    camera: Camera  # without a size, which BOP does not state
+    annotations: tuple[Annotation, ...]
+
+    def camera_for(self, image: Array) -> Camera:
+        """The camera with this image's size. A cropped BOP image may have its principal point anywhere."""
+        return replace(self.camera, width=image.shape[1], height=image.shape[0])
+
+
+class ModelInfo(NamedTuple):
+    diameter: float
+    symmetry: Symmetry
+
+
+def object_name(object_id: int) -> str:
+    return f"obj_{object_id:06d}"
+
+
+def object_id(name: str) -> int | None:
+    """The number in a name such as obj_000006, or None for any other name."""
+    match = re.fullmatch(r"obj_([0-9]+)", name)
+    return int(match[1]) if match else None
+
+
+def scene_id(folder: Path) -> int:
+    name = folder.resolve().name
+    return int(name) if name.isdecimal() else 0
+
+
+def is_scene(folder: Path) -> bool:
+    return (folder / "scene_gt.json").is_file()
+
+
+def read_scene(folder: Path) -> list[SceneImage]:
+    """Every annotated image of one scene, in the order of their numbers."""
+    poses = _read(folder / "scene_gt.json", dict[int, list[_PoseEntry]])
+    cameras = _read(folder / "scene_camera.json", dict[int, _CameraEntry])
+    info = folder / "scene_gt_info.json"
+    visibility = _read(info, dict[int, list[_VisibilityEntry]]) if info.exists() else {}
+    if missing := poses.keys() - cameras.keys():
+        raise InputError(f"{folder / 'scene_camera.json'} has no camera for image {min(missing)}; add its cam_K")
+    files, masks = _numbered(folder, "gray", "rgb"), _numbered(folder, "mask", "mask_visib")
+    scene, images = scene_id(folder), []
+    for number, entries in sorted(poses.items()):
+        shares = dict(enumerate(entry.visib_fract for entry in visibility.get(number, [])))
+        annotations = tuple(
+            Annotation(
+                object_name(entry.obj_id),
+                Pose(np.array(entry.cam_R_m2c), np.array(entry.cam_t_m2c) / 1000),
+                masks.get((number, index)),
+                shares.get(index),
+            )
+            for index, entry in enumerate(entries)
+        )
+        fx, _, cx, _, fy, cy, *_ = cameras[number].cam_K
+        images.append(SceneImage(scene, number, files.get((number,)), Camera(fx, fy, cx, cy), annotations))
+    return images
+
+
+def read_models_info(folder: Path) -> dict[str, ModelInfo]:
+    """Each object's diameter and symmetry, by its name."""
+    infos = {}
+    for number, entry in _read(folder / MODELS_INFO, dict[int, _ModelEntry]).items():
+        motions = (Pose.from_matrix(np.reshape(matrix, (4, 4))) for matrix in entry.symmetries_discrete)
+        turns = entry.symmetries_continuous
+        if not all(any(turn.axis) for turn in turns):
+            raise InputError(f"{folder / MODELS_INFO}: object {number} has an axis of no length; give its direction")
+        symmetry = Symmetry(
+            tuple(Pose(motion.rotation, motion.translation / 1000) for motion in motions),
+            tuple(np.array(turn.axis) / np.linalg.norm(turn.axis) for turn in turns),
+            np.array(turns[0].offset) / 1000 if turns else np.zeros(3),
+        )
+        infos[object_name(number)] = ModelInfo(entry.diameter / 1000, symmetry)
+    return infos
+
+
+def read_targets(path: Path) -> dict[tuple[int, int], dict[str, int]]:
+    """From test_targets_bop19.json: how many copies of each object count, by scene and image."""
+    targets: dict[tuple[int, int], dict[str, int]] = defaultdict(dict)
+    for entry in _read(path, list[_TargetEntry]):
+        targets[entry.scene_id, entry.im_id][object_name(entry.obj_id)] = entry.inst_count
+    return dict(targets)
+
+
+def _numbered(scene: Path, *folders: str) -> dict[tuple[int, ...], Path]:
+    """Images named like 000003.jpg or 000003_000001.png, by those numbers. A later folder wins."""
+    return {
+        tuple(map(int, path.stem.split("_"))): path
+        for folder in folders
+        for path in sorted((scene / folder).glob("*"))
+        if re.fullmatch(r"[0-9]+(_[0-9]+)?\.(png|jpe?g|tiff?)", path.name, re.IGNORECASE)
+    }
+
+
+def _read(path: Path, layout: type[_Content]) -> _Content:
+    try:
+        return TypeAdapter(layout).validate_python(json.loads(path.read_bytes()))
+    except OSError as error:
+        raise InputError(f"cannot read {path} ({error.strerror}); a BOP data set needs this file") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = "/".join(map(str, first["loc"])) or "its top"
+        raise InputError(f"{path} is not in BOP's format at {place} ({first['msg']}); correct that entry") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON ({error}); export it again") from None
