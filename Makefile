@@ -1,0 +1,48 @@
+PYTHON ?= python3
+# Tests of an extra are skipped without it. For all of them: make test EXTRAS="sfm step ray"
+EXTRAS ?=
+
+nothing :=
+comma := ,
+extras := $(subst $(nothing) $(nothing),$(comma),$(strip dev $(EXTRAS)))
+dev := .venv/installed-$(extras)
+
+.PHONY: help demo install test lint benchmarks clean
+
+help:
+	@echo "make demo        learn generated objects, find them in rendered scenes, save pictures"
+	@echo "make test        run the tests (also on real data if POSEFOLD_DATA is set)"
+	@echo "make lint        ruff, mypy and import-linter"
+	@echo "make benchmarks  rerun every figure in the docs (needs POSEFOLD_DATA)"
+	@echo "make install     only make the development environment, .venv"
+	@echo "make clean       remove the virtual environments"
+
+demo: .venv-demo/installed
+	.venv-demo/bin/posefold demo
+
+install: $(dev)
+
+test: $(dev)
+	.venv/bin/python -m pytest
+
+lint: $(dev)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+benchmarks: $(dev)
+	.venv/bin/python -m benchmarks all
+
+clean:
+	rm -rf .venv .venv-demo
+
+.venv-demo/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --disable-pip-version-check --quiet --editable .
+	touch $@
+
+$(dev): pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --disable-pip-version-check --quiet --editable ".[$(extras)]"
+	touch $@
