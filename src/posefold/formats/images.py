@@ -1,0 +1,159 @@
+"""Still images in, as upright 8-bit RGB, and out."""
+
+import math
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pillow_heif
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from posefold.errors import InputError
+from posefold.formats.files import check_file, natural_files
+from posefold.formats.orientation import inverse_orientation, turn_image
+from posefold.geometry import Array, Camera
+
+MAX_PIXELS = 160_000_000
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif", ".pgm", ".ppm", ".pnm"}
+)
+# Pillow would also hand PostScript to an outside program.
+_DECODERS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP", "PPM", "HEIF")
+_FILM_DIAGONAL_MM = math.hypot(36, 24)
+
+ImageLike = str | PathLike[str] | Array | Image.Image
+
+
+class Photo(NamedTuple):
+    image: Array  # (height, width, 3) uint8 RGB, upright
+    orientation: int = 1  # how the stored pixels were turned; see `formats.orientation`
+    exif_camera: Camera | None = None  # for the upright image
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES
+
+
+def image_files(folder: str | PathLike[str]) -> list[Path]:
+    """The folder's own images, in natural order."""
+    return natural_files(Path(folder), IMAGE_SUFFIXES)
+
+
+def read_image(path: str | PathLike[str], *, upright: bool = True) -> Array:
+    """(height, width, 3) uint8 RGB. With `upright=False`, the pixels as they are stored."""
+    photo = read_photo(path)
+    return photo.image if upright else turn_image(photo.image, inverse_orientation(photo.orientation))
+
+
+def read_photo(source: ImageLike) -> Photo:
+    """From a path, a PIL image, or an array that is RGB, RGBA or grey, of integers or floats."""
+    if isinstance(source, np.ndarray):
+        return Photo(_array_as_rgb(source))
+    if isinstance(source, Image.Image):
+        return _decode(source)
+    if not isinstance(source, str | PathLike):
+        raise InputError(f"a {type(source).__name__} is not an image; give a path, an RGB array or a PIL image")
+    with _opened(Path(source)) as picture:
+        return _decode(picture)
+
+
+def has_exif_camera(path: Path) -> bool:
+    """Reads the header only."""
+    with _opened(path) as picture:
+        return _exif_focal_length(picture) is not None
+
+
+def write_image(path: str | PathLike[str], image: Array) -> None:
+    """Save RGB in the format of the path's suffix."""
+    Image.fromarray(image).save(path, quality=92, subsampling=0)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    check_file(path)
+    pillow_heif.register_heif_opener()
+    try:
+        # Pillow warns of sizes under our limit, and of odd metadata that does no harm.
+        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_DECODERS) as picture:
+            _check_size(*picture.size)
+            yield picture
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    except Image.DecompressionBombError:
+        raise InputError(f"{path} is over the limit of {MAX_PIXELS // 10**6} megapixels; reduce it") from None
+    except UnidentifiedImageError:
+        raise InputError(f"{path} is not a readable image; save it as JPEG, PNG, TIFF, BMP, WebP or HEIC") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
+        raise InputError(f"{path} cannot be decoded ({str(error).strip()}); save or copy it again") from None
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(f"a {width}x{height} image is over the limit of {MAX_PIXELS // 10**6} megapixels; reduce it")
+
+
+def _decode(picture: Image.Image) -> Photo:
+    # HEIF's decoder turns the pixels itself, and leaves a note of it.
+    orientation = picture.info.get("original_orientation") or picture.getexif().get(ExifTags.Base.Orientation)
+    focal = _exif_focal_length(picture)
+    picture = ImageOps.exif_transpose(picture)
+    if not picture.mode.startswith(("I", "F")):
+        mode = "RGBA" if picture.has_transparency_data else "RGB"
+        picture = picture if picture.mode == mode else picture.convert(mode)
+    width, height = picture.size
+    camera = Camera(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height) if focal else None
+    return Photo(_array_as_rgb(np.array(picture)), int(orientation) if orientation in range(1, 9) else 1, camera)
+
+
+def _exif_focal_length(picture: Image.Image) -> float | None:
+    """In pixels, from the 35 mm equivalent or else from the sensor's pitch."""
+    tags, base = picture.getexif().get_ifd(ExifTags.IFD.Exif), ExifTags.Base
+
+    def number(tag: int) -> float:
+        try:
+            value = float(tags.get(tag, 0))
+        except (TypeError, ValueError):
+            return 0.0
+        return value if 0 < value < math.inf else 0.0
+
+    short, long = sorted(picture.size)
+    taken_short, taken_long = sorted([number(base.ExifImageWidth), number(base.ExifImageHeight)])
+    if taken_short and abs(short * taken_long / (long * taken_short) - 1) > 0.02:
+        return None  # cropped since, so neither the angle of view nor the centre is known
+    if equivalent := number(base.FocalLengthIn35mmFilm):
+        return equivalent * math.hypot(short, long) / _FILM_DIAGONAL_MM
+    unit_mm = {2.0: 25.4, 3.0: 10.0, 4.0: 1.0}.get(number(base.FocalPlaneResolutionUnit) or 2.0)
+    if not (unit_mm and taken_long):
+        return None
+    return number(base.FocalLength) * number(base.FocalPlaneXResolution) / unit_mm * long / taken_long or None
+
+
+def _array_as_rgb(values: Array) -> Array:
+    values = values[..., None] if values.ndim == 2 else values
+    if values.ndim != 3 or values.shape[2] not in (1, 3, 4) or not values.size or values.dtype.kind not in "buif":
+        raise InputError(
+            f"an array of {values.dtype} with shape {values.shape} is not an image; "
+            "give numbers as (height, width) for grey, or (height, width, 3) for RGB"
+        )
+    _check_size(values.shape[1], values.shape[0])
+    values = _as_bytes(values)
+    if values.shape[2] == 4:  # on black, since fully transparent pixels may hold anything
+        return np.asarray((values[..., :3] * values[..., 3:].astype(np.uint16) + 127) // 255, np.uint8)
+    return np.repeat(values, 3, axis=2) if values.shape[2] == 1 else np.ascontiguousarray(values)
+
+
+def _as_bytes(values: Array) -> Array:
+    if values.dtype == np.uint8:
+        return values
+    low, high = float(values.min()), float(values.max())
+    # Industrial cameras put 10 or 12 bits in the low end of 16. Resampled floats overshoot a little.
+    whites = (255, 1023, 4095, 65535) if values.dtype.kind in "ui" else (1, 255, 65535)
+    slack = 0.0 if values.dtype.kind in "ui" else 0.2
+    white = next((white for white in whites if high <= white * (1 + slack)), None)
+    if white is None or not low >= -slack * white:
+        raise InputError(f"the image's values run from {low:g} to {high:g}; scale them to 0 to 1, or 0 to 255")
+    return np.asarray(np.rint(values.astype(np.float32) * (255 / white)).clip(0, 255), np.uint8)

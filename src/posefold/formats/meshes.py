@@ -1,0 +1,122 @@
+"""Mesh files in, as one shape in metres in the file's own frame, and out."""
+
+import logging
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from posefold.errors import InputError, SetupError, UsageError
+from posefold.formats.files import natural_files
+from posefold.formats.mesh_colours import join_parts
+from posefold.formats.mesh_limits import check_face_count, check_mesh_file
+from posefold.formats.units import METRES, format_length, metres_per
+from posefold.geometry import Shape
+
+_UNITLESS = (".stl", ".obj", ".ply", ".off")
+_GLTF = (".glb", ".gltf")
+_STEP = (".step", ".stp")
+MESH_SUFFIXES = frozenset({*_UNITLESS, *_GLTF, *_STEP, ".3mf"})
+# Metres across. Outside this range a wrong unit is far likelier than such an object.
+PLAUSIBLE_SIZE = (0.002, 10.0)
+
+
+def is_mesh(path: Path) -> bool:
+    return path.suffix.lower() in MESH_SUFFIXES and not path.is_dir()
+
+
+def mesh_files(folder: Path) -> list[Path]:
+    return natural_files(folder, MESH_SUFFIXES)
+
+
+def read_mesh(path: str | PathLike[str], units: str | None = None) -> Shape:
+    """STL, OBJ, PLY and OFF need `units`. glTF is in metres unless they are given. 3MF and STEP keep their own."""
+    path = Path(path)
+    suffix = path.suffix.lower()
+    scale = metres_per(units) if units else 1.0
+    if suffix not in MESH_SUFFIXES:
+        raise InputError(f"{path} is not a mesh file; export it as STL, OBJ, PLY, OFF, GLB, 3MF or STEP")
+    if suffix in _STEP and not find_spec("cascadio"):
+        raise SetupError(f"reading {path} needs the STEP extra; run: pip install 'posefold[step]'")
+    if suffix in _UNITLESS and not units and path.is_file():
+        raise UsageError(f"{path} does not state its unit of length; add --units {'|'.join(METRES)}")
+    shape, own_scale = _load(path)
+    size = float(np.linalg.norm(np.ptp(shape.bounds, axis=0)))
+    if suffix in (*_UNITLESS, *_GLTF):
+        _check_size(path, size * scale, f"in {units or 'm'}", _likely_units(size))
+    else:
+        scale = own_scale
+        _check_size(path, size * scale, "in its own unit", "export it again in its true unit")
+    return Shape(shape.vertices * scale, shape.faces, shape.colours, shape.uv, shape.texture)
+
+
+def write_glb(shape: Shape, path: str | PathLike[str]) -> None:
+    """In metres, in the shape's own frame."""
+    import trimesh
+
+    mesh = trimesh.Trimesh(shape.vertices, shape.faces, vertex_colors=shape.colours, process=False)
+    if shape.texture is not None:
+        material = trimesh.visual.material.PBRMaterial(
+            baseColorTexture=Image.fromarray(shape.texture), metallicFactor=0.0, doubleSided=True
+        )
+        mesh.visual = trimesh.visual.TextureVisuals(uv=shape.uv, material=material)
+    Path(path).write_bytes(mesh.export(file_type="glb"))
+
+
+def _load(path: Path) -> tuple[Shape, float]:
+    """The shape in the file's numbers, and the metres in one of them if the file says."""
+    import trimesh
+
+    try:
+        check_mesh_file(path)
+        scene = trimesh.load_scene(path, resolver=_resolver(path), process=False)
+        placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
+        parts = [(scene.geometry[name], matrix) for matrix, name in placed]
+        parts = [(mesh, matrix) for mesh, matrix in parts if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)]
+        if not parts:
+            raise InputError(f"{path} has no faces; export it as a triangle mesh, not as points or lines")
+        check_face_count(sum(len(mesh.faces) for mesh, _ in parts), path)
+        try:
+            shape = join_parts(parts)
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+        unit = parts[0][0].units if path.suffix.lower() == ".3mf" else None
+        return shape, float(trimesh.units.unit_conversion(unit, "meters")) if unit else 1.0
+    except InputError:
+        raise
+    except Exception as error:  # trimesh's readers fail on a damaged file with whatever their parsing meets
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
+        raise InputError(f"{path} cannot be read as a mesh ({cause}); export it again") from error
+
+
+def _resolver(path: Path) -> Any:
+    """Finds the materials and textures that the mesh names, and tells the user of those that are missing."""
+    import trimesh
+
+    files = trimesh.resolvers.FilePathResolver(str(path))
+    fetch = files.get
+
+    def get(name: str) -> bytes:
+        try:
+            return bytes(fetch(name.strip().replace("\\", "/")))
+        except (OSError, ValueError):
+            logging.getLogger(__name__).warning("%s names %s, which is not beside it; going on without", path, name)
+            raise
+
+    files.get = get
+    return files
+
+
+def _check_size(path: Path, metres: float, reading: str, cure: str) -> None:
+    if not PLAUSIBLE_SIZE[0] <= metres <= PLAUSIBLE_SIZE[1]:
+        raise InputError(f"{reading}, {path} would be {format_length(metres)} across; {cure}")
+
+
+def _likely_units(size: float) -> str:
+    for unit in ("mm", "m", "cm", "in"):
+        if PLAUSIBLE_SIZE[0] <= size * METRES[unit] <= PLAUSIBLE_SIZE[1]:
+            return f"it is likely in {unit} ({format_length(size * METRES[unit])}), so use --units {unit}"
+    return f"scale it to between {format_length(PLAUSIBLE_SIZE[0])} and {format_length(PLAUSIBLE_SIZE[1])}"

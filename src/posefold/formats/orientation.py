@@ -1,0 +1,53 @@
+"""Turning stored pixels upright, and their camera with them. Orientations are numbered 1 to 8, as in EXIF."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from posefold.errors import InputError
+from posefold.geometry import Array, Camera
+
+# Each orientation is a transpose (5 to 8) followed by these mirrorings.
+_MIRRORS_X = (2, 3, 6, 7)
+_MIRRORS_Y = (3, 4, 7, 8)
+
+
+def turn_image(image: Array, orientation: int) -> Array:
+    """The upright image, from the stored one."""
+    image = image.swapaxes(0, 1) if orientation > 4 else image
+    return np.ascontiguousarray(
+        image[:: -1 if orientation in _MIRRORS_Y else 1, :: -1 if orientation in _MIRRORS_X else 1]
+    )
+
+
+def inverse_orientation(orientation: int) -> int:
+    return {6: 8, 8: 6}.get(orientation, orientation)
+
+
+def turn_camera(camera: Camera, orientation: int) -> Camera:
+    """The camera of the upright image, from that of the stored one."""
+    fx, fy, cx, cy, width, height = camera.fx, camera.fy, camera.cx, camera.cy, camera.width, camera.height
+    p1, p2 = (*camera.distortion, 0.0, 0.0, 0.0, 0.0)[2:4]
+    if orientation > 4:
+        fx, fy, cx, cy, width, height, p1, p2 = fy, fx, cy, cx, height, width, p2, p1
+    if orientation in _MIRRORS_X:
+        cx, p2 = width - 1 - cx, -p2
+    if orientation in _MIRRORS_Y:
+        cy, p1 = height - 1 - cy, -p1
+    distortion = camera.distortion
+    if camera.model == "pinhole" and (p1 or p2):
+        distortion = (*distortion[:2], p1, p2, *distortion[4:])
+    return replace(camera, fx=fx, fy=fy, cx=cx, cy=cy, width=width, height=height, distortion=distortion)
+
+
+def upright_camera(camera: Camera, width: int, height: int, orientation: int = 1) -> Camera:
+    """The camera for an upright image of this size.
+
+    A calibration belongs to the sensor, so it describes the stored pixels, unless only the upright ones fit it.
+    """
+    if orientation != 1:
+        with suppress(InputError):
+            stored = camera.for_image(height, width) if orientation > 4 else camera.for_image(width, height)
+            return turn_camera(stored, orientation)
+    return camera.for_image(width, height)

@@ -1,0 +1,108 @@
+"""Frames from a video file or a live camera, as upright 8-bit RGB."""
+
+import itertools
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import cv2
+
+from posefold.errors import InputError
+from posefold.formats.files import check_file
+from posefold.formats.orientation import turn_image
+from posefold.geometry import Array
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".mts", ".wmv", ".3gp"})
+MAX_FRAME_PIXELS = 8192 * 8192
+# Left out are FFmpeg's playlist formats, through which a file could name other files or addresses.
+_CONTAINERS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,h264,hevc"
+
+VideoSource = str | PathLike[str] | int
+
+
+class Frame(NamedTuple):
+    index: int  # type: ignore[assignment]  # hides tuple.index
+    timestamp: float  # seconds since the first frame
+    image: Array  # (height, width, 3) uint8 RGB, upright
+
+
+def is_video(path: str | PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in VIDEO_SUFFIXES and not Path(path).is_dir()
+
+
+def is_device(source: VideoSource) -> bool:
+    """Whether this is a camera's index, or a path such as /dev/video0."""
+    path = Path(str(source))
+    return isinstance(source, int) or path.is_char_device() or (str(source).isdecimal() and not path.exists())
+
+
+def read_frames(source: VideoSource) -> Iterator[Frame]:
+    """Every frame in order. Like a player, it goes on past damaged parts of a file."""
+    if is_device(source):
+        yield from _live_frames(str(source))
+        return
+    start, timestamp = None, 0.0
+    for index, (frame, interval) in enumerate(_decoded(Path(str(source)))):
+        start = frame.time if start is None else start
+        stated = None if start is None or frame.time is None else frame.time - start
+        if index:  # where the file's times are missing or out of order, its frame rate stands in
+            timestamp = stated if stated is not None and stated > timestamp else timestamp + interval
+        yield Frame(index, timestamp, turn_image(frame.to_ndarray(format="rgb24"), _orientation(frame)))
+
+
+def video_orientation(source: VideoSource) -> int:
+    """How `read_frames` turns the stored pixels; see `formats.orientation`."""
+    if is_device(source):
+        return 1
+    with closing(_decoded(Path(str(source)))) as frames:
+        return _orientation(next(frames)[0])
+
+
+def _orientation(frame: "VideoFrame") -> int:
+    return (1, 8, 3, 6)[round(frame.rotation / 90) % 4]  # the rotation is counter-clockwise
+
+
+def _decoded(path: Path) -> Generator[tuple["VideoFrame", float], None, None]:
+    """Each frame with the nominal seconds between two. There is at least one."""
+    import av
+
+    check_file(path)
+    count = 0
+    try:
+        limits = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
+        with av.open(str(path.absolute()), options=limits, metadata_errors="ignore") as container:
+            for stream in container.streams.video[:1]:
+                interval = 1 / float(stream.guessed_rate or 30)
+                for packet in container.demux(stream):
+                    with suppress(av.InvalidDataError):
+                        for frame in packet.decode():
+                            count += 1
+                            yield frame, interval
+    except av.FFmpegError as error:
+        where = f" after frame {count - 1}" if count else ""
+        raise InputError(f"{path} cannot be decoded{where} ({error.strerror}); export it again as MP4") from None
+    if not count:
+        raise InputError(f"{path} holds no video frame that can be decoded; export it again as MP4, 8K at most")
+
+
+def _live_frames(device: str) -> Iterator[Frame]:
+    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    capture = cv2.VideoCapture(int(device) if device.isdecimal() else device)
+    cv2.utils.logging.setLogLevel(level)
+    start = None
+    try:
+        for index in itertools.count():
+            delivered, image = capture.read()
+            if not delivered:
+                raise InputError(f"camera {device} gives no image; check that it is plugged in and not in use")
+            now = time.monotonic()
+            start = now if start is None else start
+            yield Frame(index, now - start, cv2.cvtColor(image, cv2.COLOR_BGR2RGB))
+    finally:
+        capture.release()
