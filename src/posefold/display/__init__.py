@@ -1,0 +1,1 @@
+"""Pictures for people: overlays, contact sheets, plots and the live preview."""

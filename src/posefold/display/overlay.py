@@ -1,0 +1,135 @@
+"""Detections drawn over the image that they were found in."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from posefold.display import pen
+from posefold.display.pen import Colour
+from posefold.geometry import Array, Camera, Pose, Shape, render
+from posefold.geometry.crop import Crop
+from posefold.records import Box, Detection
+
+_PALETTE: list[Colour] = [
+    (255, 214, 10),
+    (56, 224, 255),
+    (255, 122, 217),
+    (168, 245, 66),
+    (255, 159, 67),
+    (190, 160, 255),
+    (84, 240, 190),
+    (255, 150, 150),
+    (140, 190, 255),
+    (240, 240, 240),
+]
+_AXIS_COLOURS: list[Colour] = [(240, 62, 62), (48, 190, 84), (58, 130, 255)]
+
+
+def draw_detections(
+    image: Array, detections: Sequence[Detection], camera: Camera | None, shapes: Mapping[str, Shape]
+) -> Array:
+    """A copy of the image with each detection's name and score, and its outline and axes or else its box."""
+    canvas = np.array(image, order="C")
+    unit = line_width(canvas)
+    camera = camera and camera.for_image(*canvas.shape[1::-1])
+    colours = [_colour(found.object, shapes) for found in detections]
+    posed = []
+    for found, colour in zip(detections, colours, strict=True):
+        shape, pose = shapes.get(found.object), found.camera_from_object
+        if camera and shape and pose:
+            draw_outline(canvas, shape, camera, pose, colour)
+            posed.append((shape, camera, pose))
+        else:
+            draw_box(canvas, found.box, colour)
+    for shape, camera, pose in posed:
+        draw_axes(canvas, shape, camera, pose)
+    taken: list[Box] = []
+    for found, colour in zip(detections, colours, strict=True):
+        taken.append(_draw_tag(canvas, found, colour, max(7.5 * unit, 11), taken))
+    return canvas
+
+
+def line_width(image: Array) -> float:
+    """Grows with the image, so that a drawing looks the same on a slide whatever its resolution."""
+    return float(max(np.hypot(*image.shape[:2]) / 480, 1))
+
+
+def silhouette(shape: Shape, camera: Camera, camera_from_object: Pose) -> list[Array]:
+    """The loops (n, 2), in pixels, that bound the shape's image and its holes.
+
+    They are traced in a small ideal camera aimed at the shape and then sent through the lens, so the cost does not
+    depend on the image's size.
+    """
+    centre = camera_from_object.apply(shape.centre)
+    distance = float(np.linalg.norm(centre))
+    if centre[2] + shape.radius <= 0 or not distance:
+        return []
+    half_span = 1.02 * shape.radius / np.sqrt(max(1 - (shape.radius / distance) ** 2, 0.05))
+    crop = Crop.around(centre, half_span, int(np.clip(3 * camera.fx * half_span / distance, 128, 640)))
+    mask = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object).mask
+    return [crop.source_pixels(camera, loop) for loop in mask_outline(mask)]
+
+
+def mask_outline(mask: Array) -> list[Array]:
+    """The loops (n, 2) around a mask and its holes, with the pixels' staircase smoothed away."""
+    loops, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    return [uniform_filter1d(loop.reshape(-1, 2), 5, 0, float, "wrap") for loop in loops if len(loop) > 8]
+
+
+def draw_outline(image: Array, shape: Shape, camera: Camera, camera_from_object: Pose, colour: Colour) -> None:
+    if loops := silhouette(shape, camera, camera_from_object):
+        pen.tint(image, loops, colour, 0.12)
+        pen.stroke(image, loops, colour, line_width(image), closed=True)
+
+
+def draw_box(image: Array, box: Box, colour: Colour) -> None:
+    corners = box.centre + np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * (np.array(box[2:]) - 1) / 2
+    pen.stroke(image, [corners], colour, line_width(image), closed=True)
+
+
+def draw_axes(image: Array, shape: Shape, camera: Camera, camera_from_object: Pose) -> None:
+    """The object's x, y and z in red, green and blue: from its origin or, if that lies outside it, from its centre."""
+    start = np.zeros(3) if np.linalg.norm(shape.centre) <= 1.001 * shape.radius else shape.centre
+    steps = np.linspace(0, 0.62 * shape.radius, 9)[:, None]  # a lens bends straight lines
+    axes = camera_from_object.apply(start + np.eye(3)[:, None] * steps)
+    if axes[..., 2].min() <= 0:
+        return
+    width = line_width(image)
+    lines = camera.project(axes)
+    lettered = np.linalg.norm(lines[:, -1] - lines[:, 0], axis=1).max() > max(15 * width, 34)
+    for axis in np.argsort(-axes[:, -1, 2]):
+        tip, colour, size = lines[axis, -1], _AXIS_COLOURS[axis], max(6 * width, 11)
+        pen.stroke(image, [lines[axis]], colour, max(width, 2))
+        pen.dot(image, tip, 0.58 * size if lettered else 1.3 * width, colour)
+        if lettered:
+            letter = "xyz"[axis]
+            at = tip - (pen.text_width(letter, size, 600) / 2 - 0.5, 0.1 * size)
+            pen.write(image, letter, at, size, pen.WHITE, 600)
+
+
+def _colour(name: str, shapes: Mapping[str, Shape]) -> Colour:
+    """The same in every frame, and different for each of the first few shapes."""
+    index = sorted(shapes).index(name) if name in shapes else zlib.crc32(ascii(name).encode())
+    return _PALETTE[index % len(_PALETTE)]
+
+
+def _draw_tag(image: Array, found: Detection, colour: Colour, size: float, taken: Sequence[Box]) -> Box:
+    """Put the name and the score beside the box, inside the image and clear of the earlier tags if there is room."""
+    name = found.object if found.track_id is None else f"{found.object} #{found.track_id}"
+    figures = f"{found.score:.2f}" + ("" if found.camera_from_object else f"  {found.view.azimuth:.0f}°")
+    name_width, margin = pen.text_width(name, size, 600), 0.45 * size
+    width, height = name_width + pen.text_width(figures, size) + 3 * margin, 1.5 * size
+    above, below = found.box.y - height - 0.3 * size, found.box.y + found.box.height + 0.3 * size
+    left = max(min(found.box.centre[0] - width / 2, image.shape[1] - width), 0)
+    tops = np.clip([above, below, above - height - 2, below + height + 2], 0, max(len(image) - height, 0))
+    tag = min(
+        (Box(left, top, width, height) for top in tops),
+        key=lambda place: sum(place.intersection(other).area for other in (*taken, found.box)),
+    )
+    pen.plate(image, tag, colour)
+    pen.write(image, name, (tag.x + margin, tag.centre[1]), size, weight=600)
+    pen.write(image, figures, (tag.x + name_width + 2 * margin, tag.centre[1]), size)
+    return tag
