@@ -37,9 +37,10 @@ def check_file(path: Path, max_bytes: int | None = None) -> None:
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """The file's text, in whatever encoding it was saved."""
+    """The file's text, saved as UTF-8, UTF-16 or Windows-1252."""
     check_file(path, max_bytes)
-    decoded = charset_normalizer.from_path(path).best()
+    # Left to choose from every encoding, the detector reads a short table with a few accents as Chinese.
+    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file; check the path")
     return str(decoded)
