@@ -1,0 +1,99 @@
+"""The curve that an object's appearance traces as it turns, and how far from it a true view may lie."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+from sklearn.metrics.pairwise import euclidean_distances
+
+from posefold.geometry import Array
+
+_SAMPLE_DEGREES = 0.25
+_INDEPENDENT_ERRORS = 12  # neighbouring pixels err together, so a residual counts as only this many measurements
+
+
+class Match(NamedTuple):
+    """An answer of an appearance model. A `score` under 0.5 means no identification."""
+
+    view: int  # index of the nearest learned view
+    azimuth: float
+    azimuth_std: float
+    score: float
+    rank: int = 0  # of the window that answered, where there are windows
+
+
+class CurvePoint(NamedTuple):
+    nearest: int  # index of the point that is nearest in azimuth
+    azimuth: float
+    azimuth_std: float
+    distance: float
+
+
+def closest_on_curve(points: Array, azimuths: Array, query: Array) -> CurvePoint:
+    """The place nearest to `query` on the closed cubic spline through `points` (n, d), seen at `azimuths` (n,)."""
+    knots, first = np.unique(azimuths % 360, return_index=True)
+    samples, weights = _spline_weights(tuple(knots))
+    # The weights sum to one, so the offset of the spline from the query is the spline of the offsets.
+    offsets = points[first] - query
+    squares = np.maximum(np.einsum("sn,sn->s", weights @ (offsets @ offsets.T), weights), 1e-12)
+    best = int(squares.argmin())
+    likelihood = (squares[best] / squares) ** (_INDEPENDENT_ERRORS / 2)
+    variance = likelihood @ turn_between(samples[best], samples) ** 2 / likelihood.sum()
+    nearest = first[np.abs(turn_between(samples[best], knots)).argmin()]
+    spread = np.sqrt(variance + _SAMPLE_DEGREES**2)
+    return CurvePoint(int(nearest), float(samples[best]), float(spread), float(np.sqrt(squares[best])))
+
+
+def turn_between(start: Array | float, end: Array | float) -> Array:
+    """The shorter signed turn from one azimuth to another, in degrees."""
+    return np.asarray((np.subtract(end, start) + 180) % 360 - 180)
+
+
+@lru_cache(maxsize=64)
+def _spline_weights(knots: tuple[float, ...]) -> tuple[Array, Array]:
+    """Azimuths along the curve, and the weight of each knot there. A side that was never seen is left out."""
+    if len(knots) == 1:
+        return np.array(knots), np.ones((1, 1), np.float32)
+    closed = np.append(knots, knots[0] + 360)
+    gaps = np.diff(closed)
+    bridged = gaps <= min(max(3 * np.median(gaps), 45), 120)
+    spans = [np.arange(closed[index], closed[index + 1], _SAMPLE_DEGREES) for index in np.flatnonzero(bridged)]
+    samples = np.unique(np.concatenate([closed[:-1], *spans]))
+    identity = np.eye(len(knots))
+    spline = CubicSpline(closed, np.vstack([identity, identity[0]]), bc_type="periodic")
+    return samples % 360, spline(samples).astype(np.float32)
+
+
+def view_spacing(points: Array, instances: Array) -> float:
+    """How far one object's views (n, d) lie from their nearest fellow, at most: the ninth decile.
+
+    In a category only other `instances` count as fellows, since it should accept members that it has not seen.
+    """
+    if len(points) < 2:
+        return 0.0
+    chosen = np.arange(0, len(points), 1 + len(points) // 500)
+    fellows = instances if len(np.unique(instances)) > 1 else np.arange(len(points))
+    distances = euclidean_distances(points[chosen], points)
+    distances[fellows[chosen, None] == fellows] = np.inf
+    return float(np.quantile(distances.min(axis=1), 0.9))
+
+
+def closeness(distance: float, limit: float) -> float:
+    """A score that falls from 1 at no distance, through 0.5 at the limit, towards 0."""
+    return float(1 / (1 + (distance / limit) ** 4))
+
+
+class ViewLabels(NamedTuple):
+    """What is known about each of n learned views, as (n,) arrays."""
+
+    objects: Array  # numbers from 0
+    azimuths: Array
+    rings: Array  # views that share a number lie on one curve: one instance, seen at one elevation
+    instances: Array
+
+    @classmethod
+    def turntable(cls, objects: Array, azimuths: Array) -> "ViewLabels":
+        """One turn for each object."""
+        objects = np.asarray(objects)
+        return cls(objects, np.asarray(azimuths, float), objects, objects)
