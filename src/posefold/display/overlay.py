@@ -64,11 +64,9 @@ def silhouette(shape: Shape, camera: Camera, camera_from_object: Pose) -> list[A
     depend on the image's size.
     """
     centre = camera_from_object.apply(shape.centre)
-    distance = float(np.linalg.norm(centre))
-    if centre[2] + shape.radius <= 0 or not distance:
+    if centre[2] + shape.radius <= 0:
         return []
-    half_span = 1.02 * shape.radius / np.sqrt(max(1 - (shape.radius / distance) ** 2, 0.05))
-    crop = Crop.around(centre, half_span, int(np.clip(3 * camera.fx * half_span / distance, 128, 640)))
+    crop = Crop.holding(centre, 1.02 * shape.radius, camera, fineness=2, largest=640)
     mask = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object).mask
     return [crop.source_pixels(camera, loop) for loop in mask_outline(mask)]
 

@@ -24,6 +24,17 @@ class Crop:
         camera = Camera(focal, focal, (size - 1) / 2, (size - 1) / 2, size, size)
         return cls(camera, Pose(rotation_from_vector([0, 0, np.radians(roll)])) @ aim_at(centre))
 
+    @classmethod
+    def holding(cls, centre: Array, radius: float, camera: Camera, fineness: float, largest: int) -> "Crop":
+        """Holds what `camera` sees of a ball, `fineness` times as finely, in at most `largest` pixels a side."""
+        distance = float(np.linalg.norm(centre))
+        if distance > 1.03 * radius:
+            towards, tangent = centre / distance, radius / np.sqrt(distance**2 - radius**2)
+        else:  # the ball is all around, so hold the camera's whole view, as far as an ideal camera can
+            corners = camera.rays([(x, y) for x in (-1, camera.width) for y in (-1, camera.height)])
+            towards, tangent = np.array([0.0, 0.0, 1.0]), np.tan(min(np.arccos(corners[:, 2].min()), 1.35))
+        return cls.around(towards, tangent, int(np.clip(2 * fineness * camera.fx * tangent, 64, largest)))
+
     def source_pixels(self, camera: Camera, pixels: Array) -> Array:
         """Where these pixels of the crop lie in the real camera's image."""
         return camera.project(self.camera.rays(pixels) @ self.crop_from_camera.rotation)

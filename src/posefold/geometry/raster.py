@@ -75,10 +75,8 @@ def render(shape: Shape, camera: Camera, camera_from_object: Pose) -> Rendering:
 
 def _nearest_faces_through_lens(vertices: Array, shape: Shape, camera: Camera, centre: Array) -> Array:
     """A lens bends the triangles' edges, so rasterise in a finer ideal camera and look each pixel's ray up there."""
-    distance = float(np.linalg.norm(centre))
-    half_span = shape.radius / np.sqrt(max(1 - (shape.radius / distance) ** 2, 0.05))
-    size = int(np.clip(8 * camera.fx * half_span / distance, 64, 3000))
-    crop = Crop.around(centre, half_span, size)
+    crop = Crop.holding(centre, shape.radius, camera, fineness=4, largest=3000)
+    size = crop.camera.width
     ideal = _nearest_faces(crop.crop_from_camera.apply(vertices), shape.faces, crop.camera.matrix, size, size)
     face_ids = np.full((camera.height, camera.width), -1, np.int32)
     seen = np.argwhere(ideal[::2, ::2] >= 0)[:, ::-1] * 2
