@@ -1,0 +1,1 @@
+"""Answering many images: listing them, resuming, and spreading them over Ray."""

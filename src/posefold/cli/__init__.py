@@ -1,0 +1,5 @@
+"""The command line: parse, call, print."""
+
+from posefold.cli.app import main
+
+__all__ = ["main"]

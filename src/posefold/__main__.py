@@ -1,0 +1,3 @@
+from posefold.cli import main
+
+main()

@@ -1,0 +1,66 @@
+"""Answering one input file, in this process or in a worker."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from posefold.batch.inputs import Input
+from posefold.errors import InputError, UsageError
+from posefold.formats.images import Photo, read_photo, write_image
+from posefold.formats.results import Line, result_line
+from posefold.formats.video import is_video, read_frames, video_orientation
+from posefold.geometry import Camera
+from posefold.library import LoadedLibrary
+from posefold.records import Box
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of every image in a batch."""
+
+    camera: Camera | None
+    fov: float | None
+    objects: frozenset[str] | None
+    box: Box | None
+    min_score: float
+    draw: Path | None  # the folder for drawings
+    root: Path  # the folder that relative paths start from, which need not be a worker's own
+
+    def drawing(self, source: Input, frame: int | None) -> Path | None:
+        """Its ending keeps it from replacing a photograph in the same folder."""
+        ending = ".drawn.jpg" if frame is None else f".drawn-{frame:06d}.jpg"
+        return self.draw and self.root / self.draw / (source.stem + ending)
+
+
+def answer_input(library: LoadedLibrary, request: Request, source: Input) -> Iterator[Line]:
+    """A line for an image, or one for each frame of a video. A failure gives a last line with `error`."""
+    path = Path(source.path) if request.root == Path.cwd() else request.root / source.path
+    frame = source.first_frame if is_video(path) else None
+    try:
+        if path.is_dir():
+            raise InputError(f"{path} holds no images or videos; name the folder that has them")
+        if frame is None:
+            yield _answer(library, request, source, None, read_photo(path))
+            return
+        orientation = video_orientation(path)
+        for decoded in itertools.islice(read_frames(path), frame, None):
+            yield _answer(library, request, source, decoded.index, Photo(decoded.image, orientation))
+            frame = decoded.index + 1
+    except (InputError, UsageError) as error:
+        yield result_line(source.path, frame, 0.0, [], error=str(error))
+
+
+def _answer(library: LoadedLibrary, request: Request, source: Input, frame: int | None, photo: Photo) -> Line:
+    start = time.perf_counter()
+    query = library.query(
+        photo, request.camera, fov=request.fov, objects=request.objects, box=request.box, min_score=request.min_score
+    )
+    detections = library.answer(query)
+    seconds = time.perf_counter() - start
+    if drawing := request.drawing(source, frame):
+        from posefold.display.overlay import draw_detections
+
+        write_image(drawing, draw_detections(query.image, detections, query.camera, library.shapes))
+    return result_line(source.path, frame, seconds, detections)

@@ -1,0 +1,72 @@
+"""One run of `locate`: checked as a whole before any work, then answered here or on Ray."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from posefold.batch.answers import Request, answer_input
+from posefold.batch.inputs import Input, list_inputs, may_have_exif_camera, unanswered
+from posefold.batch.outputs import check_drawings, check_output
+from posefold.errors import UsageError
+from posefold.formats.results import Line, ResultWriter, writer_for
+from posefold.library import Library
+from posefold.library.loaded import NO_CAMERA, check_request, choose_objects
+from posefold.library.options import as_box, as_camera
+from posefold.records import Progress
+
+Answer = Callable[[Sequence[Input]], Generator[Line, None, None]]
+"""Gives the inputs' lines, in their order."""
+
+
+@dataclass(frozen=True)
+class Job:
+    library: Library
+    inputs: list[Input]
+    names: list[str]  # of the objects to look for
+    request: Request
+    camera_file: Path | None
+
+    def check_output(self, output: Path, format: str | None) -> None:
+        paths = [source.path for source in self.inputs]
+        writer_for(output, format).check_names(self.names, paths)
+        if str(output) != "-":
+            check_output(output, self.library.path, [*paths, self.camera_file or ""])
+        entries = self.library.manifest.entries
+        if format == "bop" and (flat := [name for name in self.names if entries[name].diameter is None]):
+            raise UsageError(f"BOP results hold 6DoF poses, and {flat[0]} has labelled views only; leave --format out")
+
+    def unanswered(self, results: ResultWriter) -> list[Input]:
+        return list(unanswered(self.inputs, results))
+
+    @contextmanager
+    def started(self, ray: str | None, progress: Progress) -> Iterator[Answer]:
+        loaded = self.library.load(progress)
+        if self.request.draw:
+            self.request.draw.mkdir(parents=True, exist_ok=True)
+        yield lambda inputs: (line for source in inputs for line in answer_input(loaded, self.request, source))
+
+
+def plan_job(
+    library_path: Path,
+    paths: Sequence[Path],
+    camera_file: Path | None,
+    fov: float | None,
+    objects: Sequence[str] | None,
+    box: str | None,
+    min_score: float,
+    draw: Path | None,
+) -> Job:
+    check_request(camera_file, fov, min_score)
+    library = Library(library_path)
+    entries = library.manifest.entries
+    chosen = choose_objects(objects or None, entries)
+    names = [name for name in entries if chosen is None or name in chosen]
+    request = Request(as_camera(camera_file), fov, chosen, as_box(box) if box else None, min_score, draw, Path.cwd())
+    inputs = list_inputs(paths)
+    needs_camera = camera_file is None and fov is None and any(entries[name].diameter for name in names)
+    if needs_camera and not may_have_exif_camera(inputs):
+        raise UsageError(NO_CAMERA)
+    if draw:
+        check_drawings(draw, library_path, inputs)
+    return Job(library, inputs, names, request, camera_file)

@@ -1,0 +1,28 @@
+"""Keeping outputs off the inputs and out of the library."""
+
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from posefold.batch.inputs import Input
+from posefold.errors import UsageError
+
+
+def check_output(output: Path, library: Path, inputs: Iterable[str | Path]) -> None:
+    if output.resolve().is_relative_to(library.resolve()):
+        raise UsageError(f"{output} lies inside the library; write it somewhere else")
+    if output.is_file() and any(Path(path).is_file() and output.samefile(path) for path in inputs):
+        raise UsageError(f"{output} is also an input; name another output file")
+
+
+def check_drawings(folder: Path, library: Path, inputs: Sequence[Input]) -> None:
+    """Drawings from an earlier run can be among the inputs, and this run's would replace them."""
+    check_output(folder, library, [])
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file; give --draw a folder")
+    stems = {source.stem.casefold() for source in inputs}
+    for source in inputs:
+        path = Path(source.path).resolve()
+        drawn = re.fullmatch(r"(.*)\.drawn(-[0-9]+)?\.jpg", path.name.casefold())
+        if drawn and drawn[1] in stems and path.parent == folder.resolve():
+            raise UsageError(f"a drawing would overwrite the input {source.path}; give --draw another folder")

@@ -1,0 +1,84 @@
+"""`posefold locate`."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from posefold.cli import options
+from posefold.cli.terminal import ResultTable, counted, progress_bars, say
+from posefold.errors import UsageError
+
+if TYPE_CHECKING:
+    from posefold.formats.results import Line, ResultWriter
+    from posefold.records import Progress
+
+
+def locate(
+    library: options.LibraryArgument,
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, videos, or folders of them.")],
+    camera: options.CameraOption = None,
+    fov: options.FovOption = None,
+    objects: options.ObjectOption = None,
+    box: Annotated[str | None, Option(metavar="X,Y,W,H", help="Search only this part of each image.")] = None,
+    min_score: options.MinScoreOption = 0.5,
+    output: options.OutputOption = None,
+    format: options.FormatOption = None,
+    draw: Annotated[Path | None, Option(metavar="FOLDER", help="Save each image with its detections drawn.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with an interrupted output file.")] = False,
+    ray: Annotated[str | None, Option(metavar="ADDRESS|local", help="Spread the images over Ray.")] = None,
+) -> None:
+    """Find the library's objects, and their poses, in images and videos.
+
+    \b
+    Example:
+      posefold locate parts.lib bench.jpg --camera camera.yaml
+      posefold locate parts.lib photos/ --fov 60 --output found.jsonl --draw drawn/
+    """
+    from posefold.batch.job import plan_job
+    from posefold.formats.results import open_results
+    from posefold.formats.video import is_video
+
+    streams = str(output) == "-"
+    if resume and (output is None or streams):
+        raise UsageError("--resume goes on with an output file; add --output FILE")
+    if format and output is None:
+        raise UsageError("--format is the format of an output file; add --output FILE.csv")
+    job = plan_job(library, inputs, camera, fov, objects, box, min_score, draw)
+    if output:
+        job.check_output(output, format)
+    with progress_bars() as progress, ExitStack() as stack:
+        # Before the output is opened, so that a damaged library or an absent cluster costs no earlier results.
+        answer = stack.enter_context(job.started(ray, progress))
+        results = stack.enter_context(open_results(output, format, resume=resume)) if output else None
+        remaining = job.unanswered(results) if results and resume else job.inputs
+        table = None if streams else ResultTable((source.path for source in remaining), job.names)
+        total = 0 if any(is_video(source.path) for source in remaining) else len(remaining)
+        lines = stack.enter_context(closing(answer(remaining)))
+        fresh = (line for line in lines if not (results and results.is_done(line["image"], line["frame"])))
+        failures = _deliver(fresh, [sink for sink in (results, table) if sink], total, progress)
+    if failures:
+        raise typer.Exit(1)
+
+
+def _deliver(
+    lines: Iterable["Line"], sinks: Sequence["ResultWriter | ResultTable"], total: int, progress: "Progress"
+) -> int:
+    """Returns how many inputs failed."""
+    images = detections = failures = 0
+    progress("locating", 0, total)
+    for images, line in enumerate(lines, 1):
+        for sink in sinks:
+            sink.write(line)
+        detections += len(line["detections"])
+        if error := line.get("error"):
+            failures += 1
+            say(f"error: {error}" if line["image"] in error else f"error: {line['image']}: {error}")
+        progress("locating", images, total)
+    if images != 1:
+        failed = f"; {failures:,} failed" if failures else ""
+        say(f"{counted(detections, 'detection')} in {counted(images - failures, 'image')}{failed}")
+    return failures

@@ -1,0 +1,30 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+LibraryArgument = Annotated[Path, typer.Argument(metavar="LIBRARY", help="The library's folder.")]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The object's name, as `list` shows it.")]
+CameraOption = Annotated[
+    Path | None,
+    typer.Option("--camera", metavar="FILE", help="A calibration from OpenCV, ROS, BOP, COLMAP or `calibrate`."),
+]
+FovOption = Annotated[
+    float | None,
+    typer.Option("--fov", metavar="DEGREES", help="In place of --camera: the angle of view across the image's width."),
+]
+ObjectOption = Annotated[
+    list[str] | None, typer.Option("--object", metavar="NAME", help="Look only for this object. May be repeated.")
+]
+MinScoreOption = Annotated[
+    float, typer.Option("--min-score", metavar="S", help="The lowest score to report. 0 adds weak candidates.")
+]
+OutputOption = Annotated[
+    Path | None,
+    typer.Option("--output", metavar="FILE", help="Write .jsonl or .csv; - streams JSON Lines in place of the table."),
+]
+FormatOption = Annotated[
+    str | None, typer.Option("--format", metavar="bop", help="Write the output as the BOP challenge's CSV.")
+]

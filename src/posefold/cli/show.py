@@ -1,0 +1,60 @@
+"""`posefold show`."""
+
+import itertools
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from posefold.cli.list_objects import describe_entry
+from posefold.cli.options import LibraryArgument, NameArgument
+from posefold.cli.terminal import print_table
+from posefold.errors import UsageError
+
+
+def show(
+    library: LibraryArgument,
+    name: NameArgument,
+    output: Annotated[
+        Path | None, typer.Option(metavar="FILE.png", help="The contact sheet. By default NAME.sheet.png, here.")
+    ] = None,
+    export: Annotated[Path | None, typer.Option(metavar="FILE.glb", help="Also save the shape, in metres.")] = None,
+) -> None:
+    """Draw a contact sheet of what was learned, with its axes and size.
+
+    \b
+    Example:
+      posefold show parts.lib bracket --export bracket.glb
+    """
+    from posefold.batch.outputs import check_output
+    from posefold.display.sheet import contact_sheet
+    from posefold.formats.images import write_image
+    from posefold.formats.meshes import write_glb
+    from posefold.library import Library
+
+    opened = Library(library)
+    known = opened.object(name)
+    output = output or _unused_sheet(known.name)
+    if output.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise UsageError(f"cannot write a picture as {output}; end the name in .png or .jpg")
+    if export and export.suffix.lower() != ".glb":
+        raise UsageError(f"cannot export a shape as {export}; end the name in .glb")
+    if export and known.shape is None:
+        raise UsageError(f"{name} was learned from labelled views and has no shape; leave --export out")
+    for path in filter(None, (output, export)):
+        check_output(path, library, [])
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_image(output, contact_sheet(known))
+    rows = [(known.name, describe_entry(opened.manifest.entries[known.name])), ("contact sheet", str(output))]
+    if export and known.shape:
+        write_glb(known.shape, export)
+        rows.append(("shape", str(export)))
+    print_table(rows)
+
+
+def _unused_sheet(name: str) -> Path:
+    """The name is anyone's text, so it picks no folder and replaces no file."""
+    stem = re.sub(r"[^\w-]+", "_", name)[:60]
+    paths = (Path(f"{stem}{f'-{count}' if count > 1 else ''}.sheet.png") for count in itertools.count(1))
+    return next(path for path in paths if not path.exists())

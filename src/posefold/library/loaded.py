@@ -1,0 +1,95 @@
+"""A library in memory, ready to answer images."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+
+from posefold.errors import InputError, UsageError
+from posefold.formats.images import ImageLike, Photo, read_photo
+from posefold.formats.orientation import upright_camera
+from posefold.geometry import Camera, Shape
+from posefold.library.manifest import normal_name
+from posefold.library.options import CameraLike, as_box, as_camera
+from posefold.methods import Locator
+from posefold.records import Box, Detection, KnownObject, Query
+
+DEFAULT_MIN_SCORE = 0.5
+NO_CAMERA = "a 6DoF pose needs a camera, and no EXIF gives a focal length; add --camera FILE or --fov DEGREES"
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedLibrary:
+    """What the library held when it was loaded. Later changes to its folder do not reach it."""
+
+    objects: Mapping[str, KnownObject]
+    locator: Locator
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        return {name: known.shape for name, known in self.objects.items() if known.shape is not None}
+
+    def locate(
+        self,
+        image: ImageLike,
+        camera: CameraLike | None = None,
+        *,
+        fov: float | None = None,
+        objects: Iterable[str] | str | None = None,
+        box: tuple[float, float, float, float] | None = None,
+        min_score: float = DEFAULT_MIN_SCORE,
+    ) -> list[Detection]:
+        """See `Library.locate`."""
+        photo = read_photo(image)
+        return self.answer(self.query(photo, camera, fov=fov, objects=objects, box=box, min_score=min_score))
+
+    def query(
+        self,
+        photo: Photo,
+        camera: CameraLike | None = None,
+        *,
+        fov: float | None = None,
+        objects: Iterable[str] | str | None = None,
+        box: tuple[float, float, float, float] | None = None,
+        min_score: float = DEFAULT_MIN_SCORE,
+    ) -> Query:
+        """The request, checked, with its camera and its box fitted to the image."""
+        check_request(camera, fov, min_score)
+        chosen = choose_objects(objects, self.objects)
+        height, width = photo.image.shape[:2]
+        if (fitted := as_camera(camera)) is not None:
+            fitted = upright_camera(fitted, width, height, photo.orientation)
+        else:
+            fitted = photo.exif_camera if fov is None else Camera.from_fov(fov, width, height)
+        if fitted is None and any(self.objects[name].shape is not None for name in chosen or self.objects):
+            raise UsageError(NO_CAMERA)
+        inside = None if box is None else as_box(box).intersection(Box(0, 0, width, height))
+        if inside is not None and not inside.area:
+            raise InputError(f"the box lies outside the {width}x{height} image; give X,Y,WIDTH,HEIGHT in its pixels")
+        return Query(photo.image, fitted, inside, chosen, min_score)
+
+    def answer(self, query: Query) -> list[Detection]:
+        """Best first."""
+        wanted = query.objects or self.objects
+        kept = (d for d in self.locator.locate(query) if d.score >= query.min_score and d.object in wanted)
+        return sorted(kept, key=lambda found: -found.score)
+
+
+def check_request(camera: CameraLike | None, fov: float | None, min_score: float) -> None:
+    if camera is not None and fov is not None:
+        raise UsageError("--camera and --fov both describe the camera; give one of them")
+    if fov is not None:
+        Camera.from_fov(fov, 1, 1)
+    if not 0 <= min_score <= 1:
+        raise UsageError(f"a score of {min_score:g} is impossible; give --min-score between 0 and 1")
+
+
+def choose_objects(asked: Iterable[str] | str | None, names: Collection[str]) -> frozenset[str] | None:
+    """None stands for all."""
+    if asked is None:
+        return None
+    chosen = frozenset(map(normal_name, [asked] if isinstance(asked, str) else asked))
+    if not chosen:
+        raise UsageError("no object was asked for; name at least one, or leave the option out")
+    if unknown := sorted(name for name in chosen if name not in names):
+        listed = ", ".join(list(names)[:10]) + (", ..." if len(names) > 10 else "")
+        raise UsageError(f"the library has no object {unknown[0]!r}; it has: {listed or 'none'}")
+    return chosen

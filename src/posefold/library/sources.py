@@ -1,0 +1,99 @@
+"""Recognising a source by what it is, and turning it into objects."""
+
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from posefold.errors import InputError, UsageError
+from posefold.features.background import with_masks
+from posefold.formats import bop
+from posefold.formats.colmap import find_model
+from posefold.formats.images import image_files, read_image
+from posefold.formats.labelled_views import is_labelled_views, read_labelled_views
+from posefold.formats.meshes import is_mesh, mesh_files, read_mesh
+from posefold.formats.transforms import find_transforms
+from posefold.formats.video import is_video, read_frames
+from posefold.geometry import Shape, Symmetry
+from posefold.geometry.find_symmetry import find_symmetry
+from posefold.library.manifest import checked_name
+from posefold.library.options import SourceOptions
+from posefold.library.symmetries import declared_symmetry
+from posefold.records import KnownObject, Progress
+
+Source = str | PathLike[str] | Shape | KnownObject
+
+
+def read_source(source: Source, name: str | None, options: SourceOptions, progress: Progress) -> list[KnownObject]:
+    """The source's objects, each under its own name unless one is given."""
+    if isinstance(source, Shape):
+        if name is None:
+            raise UsageError("a Shape has no name of its own; give name=")
+        objects = [_with_symmetry(KnownObject(name, source), options)]
+    elif isinstance(source, KnownObject):
+        objects = [_with_symmetry(source, options, source.symmetry or None)]
+    else:
+        objects = _read_path(Path(source), name, options, progress)
+    return [replace(known, name=checked_name(name or known.name)) for known in objects]
+
+
+def _read_path(path: Path, name: str | None, options: SourceOptions, progress: Progress) -> list[KnownObject]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist; check the path")
+    name = name or (path.resolve().name if path.is_dir() else path.stem)
+    if is_mesh(path):
+        return _meshes([path], options, progress)
+    if options.turntable and (path.is_dir() or is_video(path)):
+        return [_turntable(path, name, options, progress)]
+    # A reconstruction's folder often holds a mesh or a point cloud beside its photographs.
+    if not (bop.is_scene(path) or find_model(path) or find_transforms(path)):
+        if is_labelled_views(path):
+            return _labelled_views(path, options, progress)
+        if path.is_dir() and (meshes := mesh_files(path)) and not (options.diameter or options.board):
+            return _meshes(meshes, options, progress)
+    raise InputError(
+        f"{path} is nothing that can be learned; give a mesh, a video, or a folder of meshes, photographs or "
+        "labelled views"
+    )
+
+
+def _meshes(paths: list[Path], options: SourceOptions, progress: Progress) -> list[KnownObject]:
+    folder = paths[0].parent
+    infos = bop.read_models_info(folder) if (folder / bop.MODELS_INFO).is_file() else {}
+    objects = []
+    for count, path in enumerate(paths):
+        progress("reading meshes", count, len(paths))
+        info = infos.get(path.stem)
+        known = KnownObject(path.stem, read_mesh(path, "mm" if info else options.units))
+        objects.append(_with_symmetry(known, options, info.symmetry if info else None))
+    progress("reading meshes", len(paths), len(paths))
+    return objects
+
+
+def _labelled_views(path: Path, options: SourceOptions, progress: Progress) -> list[KnownObject]:
+    objects = read_labelled_views(path, options.step)
+    for count, known in enumerate(objects):
+        objects[count] = _with_symmetry(with_masks(known), options)
+        progress("removing backgrounds", count + 1, len(objects))
+    return objects
+
+
+def _turntable(path: Path, name: str, options: SourceOptions, progress: Progress) -> KnownObject:
+    from posefold.capture.turntable import turntable_object
+
+    assert options.turntable
+    images = map(read_image, image_files(path)) if path.is_dir() else (frame.image for frame in read_frames(path))
+    box = options.box[1] if options.box else None  # the camera is fixed, so the box holds in every frame
+    return _with_symmetry(turntable_object(name, images, options.turntable, options.step, box, progress), options)
+
+
+def _with_symmetry(known: KnownObject, options: SourceOptions, declared: Symmetry | None = None) -> KnownObject:
+    """The user's word comes first, then the source's, and then what the shape shows."""
+    if known.shape is None:
+        if options.symmetry not in (None, "none"):
+            raise UsageError(f"{known.name} has no shape, so it cannot take a symmetry; learn it without --symmetry")
+        return known
+    if isinstance(options.symmetry, str):
+        declared = declared_symmetry(options.symmetry, known.shape)
+    elif options.symmetry is not None:
+        declared = options.symmetry
+    return replace(known, symmetry=find_symmetry(known.shape) if declared is None else declared)
