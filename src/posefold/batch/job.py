@@ -3,11 +3,14 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from posefold.batch.answers import Request, answer_input
 from posefold.batch.inputs import Input, list_inputs, may_have_exif_camera, unanswered
 from posefold.batch.outputs import check_drawings, check_output
+from posefold.batch.ray_cluster import ray_session
+from posefold.batch.ray_workers import answer_on_ray
 from posefold.errors import UsageError
 from posefold.formats.results import Line, ResultWriter, writer_for
 from posefold.library import Library
@@ -41,10 +44,15 @@ class Job:
 
     @contextmanager
     def started(self, ray: str | None, progress: Progress) -> Iterator[Answer]:
+        """The library is loaded here also for Ray, so that damage is named and features are rebuilt only once."""
         loaded = self.library.load(progress)
         if self.request.draw:
             self.request.draw.mkdir(parents=True, exist_ok=True)
-        yield lambda inputs: (line for source in inputs for line in answer_input(loaded, self.request, source))
+        if ray is None:
+            yield lambda inputs: (line for source in inputs for line in answer_input(loaded, self.request, source))
+            return
+        with ray_session(ray):
+            yield partial(answer_on_ray, self.library.path, self.request)
 
 
 def plan_job(
