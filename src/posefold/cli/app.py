@@ -13,6 +13,7 @@ from posefold.cli.list_objects import list_objects
 from posefold.cli.locate import locate
 from posefold.cli.show import show
 from posefold.cli.terminal import MessageHandler, say
+from posefold.cli.track import track
 from posefold.errors import PosefoldError, UsageError
 
 app = typer.Typer(
@@ -24,6 +25,7 @@ app = typer.Typer(
 )
 app.command()(learn)
 app.command()(locate)
+app.command()(track)
 app.command("list")(list_objects)
 app.command()(show)
 app.command()(forget)

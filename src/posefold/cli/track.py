@@ -1,0 +1,163 @@
+"""`posefold track`."""
+
+import itertools
+import os
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache, partial
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from posefold.cli import options
+from posefold.cli.terminal import ResultTable, counted, progress_bars, say
+from posefold.errors import InputError, UsageError
+
+if TYPE_CHECKING:
+    from posefold.formats.results import Line
+    from posefold.records import Detection
+    from posefold.tracking import Tracker
+    from posefold.tracking.streams import StreamFrame
+
+
+def track(
+    library: options.LibraryArgument,
+    source: Annotated[
+        str, Argument(metavar="VIDEO|FOLDER|DEVICE", help="A video, a folder of frames, or a camera's index or path.")
+    ],
+    camera: options.CameraOption = None,
+    fov: options.FovOption = None,
+    objects: options.ObjectOption = None,
+    min_score: options.MinScoreOption = 0.5,
+    output: options.OutputOption = None,
+    format: options.FormatOption = None,
+    draw: Annotated[Path | None, Option(metavar="FILE.mp4", help="Save a video with the tracks drawn.")] = None,
+    preview: Annotated[bool, Option("--preview", help="Show the tracks live, on a page of this machine.")] = False,
+) -> None:
+    """Follow the library's objects from frame to frame. Ctrl-C ends it, with valid files.
+
+    \b
+    Example:
+      posefold track parts.lib belt.mp4 --camera camera.yaml --output tracks.jsonl --draw tracks.mp4
+      posefold track parts.lib 0 --fov 60 --preview
+    """
+    from posefold.display.overlay import draw_detections
+    from posefold.display.preview import Preview
+    from posefold.formats.results import open_results
+    from posefold.formats.video import is_device
+    from posefold.formats.video_out import VideoWriter
+    from posefold.library import Library
+    from posefold.tracking import Tracker
+    from posefold.tracking.streams import read_stream
+
+    live, frames_done, failures, ids = is_device(source), 0, 0, 0
+    with progress_bars() as progress:
+        loaded = Library(library).load(progress)
+    names = objects or list(loaded.objects)
+    _check_outputs(library, source, camera, names, output, format, draw)
+    with ExitStack() as stack:
+        stop = stack.enter_context(_gentle_stop())
+        tracker = stack.enter_context(Tracker(loaded, camera, fov=fov, objects=objects, min_score=min_score, live=live))
+        frames = stack.enter_context(closing(read_stream(source)))
+        answers = ((frame, *_answer(tracker, frame)) for frame in frames)
+        # Before the outputs are opened, so that a wrong source or camera costs no earlier results.
+        first = next(answers)
+        if "error" in first[1] and not isinstance(first[0].photo, InputError):
+            raise InputError(first[1]["error"])
+        results = stack.enter_context(open_results(output, format)) if output else None
+        table = None if str(output) == "-" else ResultTable([first[0].image], [f"{name} #00" for name in names])
+        page, video, start = stack.enter_context(Preview()) if preview else None, None, time.monotonic()
+        if page:
+            say(f"preview: {page.url}")
+        for frame, line, detections in itertools.chain([first], answers):
+            for sink in filter(None, (results, table)):
+                sink.write(line)
+            frames_done, ids = frames_done + 1, max([ids, *(found.track_id or 0 for found in detections)])
+            if "error" in line or isinstance(frame.photo, InputError):
+                failures += 1
+                say(f"error: {line['error']}")
+            elif draw or page:
+                image = frame.photo.image
+                drawing = cache(partial(draw_detections, image, detections, tracker.camera, loaded.shapes))
+                if draw:
+                    video = video or stack.enter_context(VideoWriter(draw, *image.shape[1::-1]))
+                    video.write(drawing(), frame.timestamp)
+                if page:
+                    page.show(line, drawing)
+                    if not live:  # a file plays at its own rate
+                        time.sleep(min(max(start + frame.timestamp - time.monotonic(), 0), 1))
+            if stop.is_set():
+                break
+    say(f"{counted(ids, 'track')} in {counted(frames_done, 'frame')}" + (f"; {failures:,} failed" if failures else ""))
+    if failures:
+        raise typer.Exit(1)
+
+
+def _answer(tracker: "Tracker", frame: "StreamFrame") -> tuple["Line", list["Detection"]]:
+    from posefold.formats.results import result_line
+
+    start, detections, error = time.perf_counter(), [], None
+    if isinstance(frame.photo, InputError):
+        error = str(frame.photo)
+    else:
+        try:
+            detections = tracker.update(frame.photo, timestamp=frame.timestamp)
+        except InputError as refusal:
+            error = f"{frame.image}: {refusal}"
+    seconds = time.perf_counter() - start
+    return result_line(
+        frame.image, frame.frame, seconds, detections, error=error, timestamp=frame.timestamp
+    ), detections
+
+
+def _check_outputs(
+    library: Path,
+    source: str,
+    camera: Path | None,
+    names: list[str],
+    output: Path | None,
+    format: str | None,
+    draw: Path | None,
+) -> None:
+    from posefold.batch.outputs import check_output
+    from posefold.formats.images import image_files
+    from posefold.formats.results import writer_for
+
+    inputs = [str(path) for path in image_files(source)] if Path(source).is_dir() else [source]
+    if format and output is None:
+        raise UsageError("--format is the format of an output file; add --output FILE.csv")
+    if draw and (draw.suffix.lower() != ".mp4" or draw.is_dir()):
+        raise UsageError(f"--draw writes a video, and {draw} is not one; name a file that ends in .mp4")
+    if output:
+        writer_for(output, format).check_names(names, inputs)
+    for path in filter(None, (output, draw)):
+        check_output(path, library, [*inputs, *filter(None, [camera])])
+
+
+@contextmanager
+def _gentle_stop() -> Iterator[Event]:
+    """Ctrl-C or SIGTERM sets the event, so that the frame in hand is finished; a second one does not wait.
+
+    A closed pipe ends the block quietly.
+    """
+    stop = Event()
+
+    def ask_to_stop(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    handlers = {number: signal.signal(number, ask_to_stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python's last flush would fail again
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)

@@ -1,0 +1,82 @@
+"""The live overlay, on a page that only this machine can open."""
+
+import json
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, partial
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.resources import files
+from threading import Thread
+from typing import Self
+
+import cv2
+
+from posefold.formats.results import Line
+from posefold.geometry import Array
+
+_LOOPBACK = "127.0.0.1"
+_POLICY = (
+    "default-src 'none'; img-src 'self' blob:; connect-src 'self'; script-src 'unsafe-inline'; "
+    "style-src 'unsafe-inline'; frame-ancestors 'none'"
+)
+
+
+class Preview(ThreadingHTTPServer):
+    """A frame is drawn only when a page asks for it, and in that page's thread, so tracking never waits."""
+
+    def __init__(self) -> None:
+        super().__init__((_LOOPBACK, 0), _Handler)
+        self.latest: tuple[Line, Callable[[], bytes]] | None = None
+
+    @property
+    def url(self) -> str:
+        return f"http://{_LOOPBACK}:{self.server_port}/"
+
+    def __enter__(self) -> Self:
+        Thread(target=partial(self.serve_forever, poll_interval=0.1), name="preview", daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def show(self, line: Line, draw: Callable[[], Array]) -> None:
+        self.latest = line, cache(lambda: bytes(cv2.imencode(".jpg", cv2.cvtColor(draw(), cv2.COLOR_RGB2BGR))[1]))
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: Preview
+    timeout = 10
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # a tab was closed
+            super().handle()
+
+    def do_GET(self) -> None:
+        latest, path = self.server.latest, self.path.partition("?")[0]
+        # Another site can point its own name at the loopback address, and would then see the camera.
+        if self.headers.get("Host", "").rsplit(":", 1)[0] not in (_LOOPBACK, "localhost"):
+            self.send_error(HTTPStatus.FORBIDDEN)
+        elif path == "/":
+            self._send("text/html; charset=utf-8", files(__package__).joinpath("preview.html").read_bytes())
+        elif path == "/line.json":
+            self._send("application/json", json.dumps(latest and latest[0]).encode())
+        elif path == "/frame.jpg" and latest:
+            self._send("image/jpeg", latest[1]())
+        else:
+            self.send_error(HTTPStatus.NOT_FOUND)
+
+    def log_message(self, format: str, *args: object) -> None:
+        """Requests are not worth a line on the terminal."""
+
+    def _send(self, kind: str, body: bytes) -> None:
+        self.send_response(HTTPStatus.OK)
+        self.send_header("Content-Type", kind)
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("Content-Security-Policy", _POLICY)
+        self.send_header("Cross-Origin-Resource-Policy", "same-origin")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.end_headers()
+        self.wfile.write(body)

@@ -1,0 +1,133 @@
+"""Align a shape with one frame, from a pose that is already close."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from posefold.geometry import Array, Pose
+from posefold.geometry.crop import Crop, Photo
+from posefold.geometry.viewpoints import aim_at
+from posefold.tracking.lines import BLUR, CANDIDATES, OUTLINE, SIDE_REACH, Palette, find_edges, sample_lines
+from posefold.tracking.solve import Constraints, solve
+from posefold.tracking.viewpoints import Viewpoint, Viewpoints, crop_around
+
+_RADIUS_PIXELS = 45, 100  # a smaller object is enlarged, and a larger one reduced
+_MARGIN = 24
+_FLOW_WEIGHT = 0.3
+_WIDE = 12, (6.0, 4.5, 3.5, 2.5, 2.0, 1.5)  # pixels searched to each side, and the solver's spreads
+_NARROW = 6, (2.0, 1.5, 1.0, 0.8, 0.8)
+
+
+class Window:
+    """The part of a frame around a pose, seen by a camera that is aimed at it."""
+
+    def __init__(self, photo: Photo, viewpoints: Viewpoints, camera_from_object: Pose, like: "Window | None" = None):
+        """It is rolled so that the object stands in it as in the window `like`."""
+        shape = viewpoints.shape
+        centre = camera_from_object.apply(shape.centre)
+        native_radius = shape.radius * photo.camera.fx / np.linalg.norm(centre)
+        self.pixel_size = shape.radius / float(np.clip(native_radius, *_RADIUS_PIXELS))
+        roll = 0.0
+        if like is not None:
+            turn = like.crop_from_object.rotation @ (aim_at(centre) @ camera_from_object).rotation.T
+            roll = np.degrees(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1]))
+        self.photo = photo
+        self.crop: Crop = crop_around(shape, camera_from_object, self.pixel_size, _MARGIN, roll)
+        self.crop_from_object = self.crop.crop_from_camera @ camera_from_object
+        cut = photo.cut(self.crop)
+        self.grey = cv2.cvtColor(cut, cv2.COLOR_RGB2GRAY)
+        self.image = cv2.GaussianBlur(cut.astype(np.float32), (5, 5), BLUR)
+
+    def project(self, points: Array, crop_from_object: Pose) -> Array:
+        return self.crop.camera.project(crop_from_object.apply(points))
+
+    def lines(self, view: Viewpoint, crop_from_object: Pose) -> tuple[Array, Array, Array]:
+        """Which of the view's edge points lie in the frame, and their pixels and normals."""
+        pixels = self.project(view.points, crop_from_object)
+        seen = self.photo.sees(self.crop, pixels)
+        normals = view.across[seen] @ crop_from_object.rotation[:2].T
+        return seen, pixels[seen], normals / np.maximum(np.linalg.norm(normals, axis=1, keepdims=True), 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    window: Window
+    view: Viewpoint
+    crop_from_object: Pose
+    information: Array
+    support: float  # the share of the edges that the image shows in place, beyond chance
+
+    @property
+    def camera_from_object(self) -> Pose:
+        return self.window.crop.crop_from_camera.inverse() @ self.crop_from_object
+
+    def teach(self, palette: Palette, rate: float) -> None:
+        seen, pixels, normals = self.window.lines(self.view, self.crop_from_object)
+        outline = self.view.kinds[seen] == OUTLINE
+        palette.learn(self.window.image, pixels[outline], normals[outline], rate)
+
+
+def flow_from(last: Alignment, window: Window) -> Constraints:
+    """Where the surface's points have gone since the last frame, by Lucas and Kanade's method there and back."""
+    points = last.view.surface
+    before = last.window.project(points, last.crop_from_object).astype(np.float32)
+    after = window.project(points, window.crop_from_object).astype(np.float32)
+    kept = np.zeros(len(points), bool)
+    if len(points):
+        size = np.maximum(last.window.grey.shape, window.grey.shape)
+        old, new = (np.pad(grey, (0, size[0] - len(grey)), "edge") for grey in (last.window.grey, window.grey))
+        options = {"winSize": (11, 11), "flags": cv2.OPTFLOW_USE_INITIAL_FLOW, "criteria": (3, 10, 0.03)}
+        expected = after.copy()
+        after, there, _ = cv2.calcOpticalFlowPyrLK(old, new, before, after, maxLevel=2, minEigThreshold=1e-3, **options)
+        back, again, _ = cv2.calcOpticalFlowPyrLK(new, old, after, before + after - expected, maxLevel=2, **options)
+        kept = (there & again).ravel().astype(bool) & (np.linalg.norm(back - before, axis=1) < 1)
+        kept &= last.window.photo.sees(last.window.crop, before)
+    count = 2 * np.count_nonzero(kept)
+    places, strengths = np.zeros((2, count, CANDIDATES))
+    places[:, 0], strengths[:, 0] = after[kept].ravel(), 1
+    normals = np.tile(np.eye(2), (count // 2, 1))
+    return Constraints(np.repeat(points[kept], 2, axis=0), normals, places, strengths, np.full(count, _FLOW_WEIGHT))
+
+
+def follow_flow(viewpoints: Viewpoints, window: Window, flow: Constraints) -> Pose:
+    """The window's pose, moved as the flow says."""
+    spreads = 16.0, 10.0, 6.0, 4.0, 2.5, 1.5, 1.0
+    shape = viewpoints.shape
+    return solve(flow, window.crop.camera, window.crop_from_object, shape.centre, _prior(viewpoints, window), spreads)[
+        0
+    ]
+
+
+def align(
+    viewpoints: Viewpoints, window: Window, palette: Palette, start: Pose, flow: Constraints | None = None
+) -> Alignment:
+    """From `start`, a `crop_from_object`: a wide search along the edges' normals, then a narrow one."""
+    pose, camera, prior = start, window.crop.camera, _prior(viewpoints, window)
+    for reach, spreads in (_WIDE, _NARROW):
+        view = viewpoints.near(pose, window.pixel_size)
+        seen, pixels, normals = window.lines(view, pose)
+        colours = sample_lines(window.image, pixels, normals, reach + SIDE_REACH)
+        offsets, strengths = find_edges(colours, view.kinds[seen], view.profiles[seen], palette.belonging)
+        places = offsets + (pixels * normals).sum(axis=1, keepdims=True)
+        edges = Constraints(view.points[seen], normals, places, strengths, np.ones(len(places)))
+        everything = edges if flow is None else edges.joined(flow)
+        pose, information = solve(everything, camera, pose, viewpoints.shape.centre, prior, spreads)
+    return Alignment(window, view, pose, information, _support(edges, edges.misses(camera, pose), len(seen)))
+
+
+def _prior(viewpoints: Viewpoints, window: Window) -> Array:
+    """As firm as a few edge points: it decides only what the image leaves open."""
+    radius = viewpoints.shape.radius
+    distance = float(np.linalg.norm(window.crop_from_object.apply(viewpoints.shape.centre)))
+    pixels_moved = np.array([radius, radius, radius, 1, 1, radius / distance]) / window.pixel_size
+    return np.asarray(0.1 * pixels_moved**2)
+
+
+def _support(edges: Constraints, misses: Array, count: int) -> float:
+    def share(offset: float) -> float:
+        hits = edges.strengths * np.exp(-0.5 * (misses - offset) ** 2)
+        return float(np.minimum(2 * hits.max(axis=1), 1).sum()) / max(count, 1)
+
+    chance = (share(-4.0) + share(4.0)) / 2
+    return max((share(0.0) - chance) / (1 - chance + 1e-9), 0.0)

@@ -1,0 +1,96 @@
+"""When to search a whole frame, and searching beside the tracking."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Lock
+
+from posefold.tracking.track import Shot, Track
+
+# Frames between searches.
+_AFTER_A_LOSS, _WHILE_EMPTY, _WHILE_CONTENT = 6, 15, 30
+_LOSS_MATTERS = 60  # frames
+_MOST_IN_A_ROW = 3
+_BACKLOGS = 32, 12, 4  # frames that the new tracks are led through in each round of catching up
+
+
+class Schedule:
+    """A search costs as much as a hundred tracked frames, so it is rationed. It counts frames, never the clock."""
+
+    def __init__(self) -> None:
+        self._since = _WHILE_CONTENT
+        self._credit = _MOST_IN_A_ROW * _AFTER_A_LOSS
+
+    def tick(self) -> None:
+        self._since += 1
+        self._credit = min(self._credit + 1, _MOST_IN_A_ROW * _AFTER_A_LOSS)
+
+    def is_due(self, tracks: list[Track]) -> bool:
+        """Searches in consecutive frames are what tells the speed of an object that no tracker could pick up."""
+        losses = [track.missed for track in tracks if 0 < track.missed <= _LOSS_MATTERS]
+        if losses:
+            return self._credit >= _AFTER_A_LOSS and (min(losses) == 1 or self._since >= _AFTER_A_LOSS)
+        return self._since >= (_WHILE_CONTENT if any(not track.missed for track in tracks) else _WHILE_EMPTY)
+
+    def spend(self) -> None:
+        self._since, self._credit = 0, max(self._credit - _AFTER_A_LOSS, 0)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a search adds to what was known when it began."""
+
+    new: list[Track]
+    confirmed: set[int]  # track ids
+    overlooked: set[int]
+    contradicted: set[int]  # another object was found in their place
+
+
+class BackgroundSearch:
+    """Searches in a thread, then leads what it found through the frames that came meanwhile."""
+
+    def __init__(self) -> None:
+        self._pool = ThreadPoolExecutor(1, "search")
+        self._running: Future[Findings] | None = None
+        self._backlog: list[Shot] = []
+        self._lock = Lock()
+
+    @property
+    def is_idle(self) -> bool:
+        return self._running is None
+
+    def start(self, search: Callable[[], Findings]) -> None:
+        self._backlog = []
+        self._running = self._pool.submit(lambda: self._caught_up(search()))
+
+    def collect(self, shot: Shot) -> Findings | None:
+        """The findings as of this shot, if they are ready. Otherwise the shot is kept for catching up."""
+        if self._running is None:
+            return None
+        if self._running.done():
+            finished, self._running, self._backlog = self._running, None, []
+            findings = finished.result()
+            for track in findings.new:
+                track.follow(shot)
+            return findings
+        with self._lock:
+            self._backlog.append(shot)
+            if len(self._backlog) > _BACKLOGS[0]:
+                # Drop the frame whose neighbours are closest, so that what is left stays evenly spread.
+                times = [kept.timestamp for kept in self._backlog]
+                del self._backlog[min(range(1, len(times) - 1), key=lambda at: times[at + 1] - times[at - 1])]
+        return None
+
+    def close(self) -> None:
+        with self._lock:
+            self._backlog = []
+        self._pool.shutdown()
+
+    def _caught_up(self, findings: Findings) -> Findings:
+        for most in _BACKLOGS:
+            with self._lock:
+                shots, self._backlog = self._backlog, []
+            for shot in shots[:: -max(-(-len(shots) // most), 1)][::-1]:
+                for track in findings.new:
+                    track.follow(shot)
+        return findings

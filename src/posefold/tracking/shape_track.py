@@ -1,0 +1,195 @@
+"""Follow an object that has a shape, in 6DoF."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Self
+
+import cv2
+import numpy as np
+
+from posefold.geometry import Array, Pose
+from posefold.geometry.crop import Crop
+from posefold.methods.detections import pose_detection
+from posefold.records import Detection, KnownObject
+from posefold.tracking.align import Alignment, Window, align, flow_from, follow_flow
+from posefold.tracking.lines import Palette
+from posefold.tracking.motion import Motion, Steadier, step_between
+from posefold.tracking.track import Shot, Track, best_match
+from posefold.tracking.viewpoints import Viewpoints
+
+_LEAST_SUPPORT = 0.14  # clutter alone gives up to 0.1
+_SURE_SUPPORT = 0.35
+# Shares of the track's usual support.
+_GOOD, _ENOUGH_AFTER_A_BREAK, _ENOUGH = 0.8, 0.6, 0.35
+_MOST_COASTED = 20  # frames in which a lost object is still looked for where it should be
+_MOST_FLOW_DEGREES = 30
+_EDGE_PIXELS, _OUTLINE_BIAS_PIXELS = 1.5, 0.2
+
+
+class ShapeTrack(Track):
+    """Predicts with constant velocity, corrects that by the surface's flow, and aligns the shape's edges."""
+
+    def __init__(self, known: KnownObject, viewpoints: Viewpoints, found: Detection, shot: Shot) -> None:
+        super().__init__(found)
+        assert found.camera_from_object is not None
+        self._known, self._viewpoints, self._shape = known, viewpoints, viewpoints.shape
+        self._palette, self._steadier = Palette(), Steadier()
+        window = Window(shot.photo, viewpoints, found.camera_from_object)
+        pose = window.crop_from_object
+        Alignment(window, viewpoints.near(pose, window.pixel_size), pose, np.eye(6), 0).teach(self._palette, 1)
+        # Settle now, or a still object would seem to creep through its first frames.
+        for _ in range(3):
+            self._alignment = align(viewpoints, window, self._palette, pose)
+            self._alignment.teach(self._palette, 0.5)
+            pose = self._alignment.crop_from_object
+        self._usual_support, self._usual_flow = self._alignment.support, 0.0
+        self._output = shot.world_from_camera @ self._alignment.camera_from_object
+        self._motion = Motion(self._output, shot.timestamp, self._shape.centre)
+        if self._alignment.support >= _LEAST_SUPPORT:
+            self._report(shot)
+
+    def follow(self, shot: Shot) -> None:
+        predicted = shot.world_from_camera.inverse() @ self._motion.at(shot.timestamp)
+        best, flowing = None, 0
+        if self.missed < _MOST_COASTED:
+            for alignment, agreeing in self._attempts(shot, predicted):
+                if best is None or alignment.support > best.support:
+                    best, flowing = alignment, agreeing
+                if best.support >= max(_GOOD * self._usual_support, _LEAST_SUPPORT):
+                    break
+        unbroken = flowing > max(0.25 * self._usual_flow, 5)
+        needed = max((_ENOUGH if unbroken else _ENOUGH_AFTER_A_BREAK) * self._usual_support, _LEAST_SUPPORT)
+        if best is None or best.support < needed:
+            self.missed += 1
+            return
+        self.missed, self._alignment = 0, best
+        # A hidden object must not lower the bar until the background passes it.
+        self._usual_support += (0.2 if best.support > self._usual_support else 0.02) * (
+            best.support - self._usual_support
+        )
+        self._usual_flow += 0.1 * (flowing - self._usual_flow)
+        best.teach(self._palette, 0.15 * min(best.support / self._usual_support, 1) ** 2)
+        if self._known.symmetry.axes:
+            self._turn_towards(shot.world_from_camera.inverse() @ self._motion.world_from_object, predicted)
+        self._motion.observe(shot.world_from_camera @ self._alignment.camera_from_object, shot.timestamp)
+        self._report(shot)
+
+    def agrees_with(self, found: Detection) -> bool:
+        assert found.camera_from_object is not None and self.last.camera_from_object is not None
+        ours = self.last.camera_from_object
+        theirs = self._known.symmetry.nearest(found.camera_from_object, ours)
+        shift = np.linalg.norm(step_between(ours, theirs, self._shape.centre)[3:])
+        return bool(ours.degrees_to(theirs) < 3 and shift < 0.15 * self._shape.radius)
+
+    def gap_to(self, other: Self, shot: Shot) -> float:
+        places = self._motion.world_from_object, self._motion.at(shot.timestamp)
+        there = other._motion.world_from_object.apply(self._shape.centre)
+        sight = there - shot.world_from_camera.translation
+        gaps = np.array([pose.apply(self._shape.centre) - there for pose in places])
+        gaps -= 0.7 * np.outer(gaps @ sight, sight) / (sight @ sight)  # depth is the least certain
+        return float(np.linalg.norm(gaps, axis=1).min() / self._shape.diameter)
+
+    def yields_to(self, other: Self) -> bool:
+        return other._alignment.support > 1.1 * self._alignment.support
+
+    def inherit(self, earlier: Self, shot: Shot) -> None:
+        if self._known.symmetry:
+            last = shot.world_from_camera.inverse() @ earlier._motion.world_from_object
+            self._turn_towards(last, last)
+            self._output = self._motion.world_from_object = shot.world_from_camera @ self._alignment.camera_from_object
+            self._report(shot)
+        if earlier.missed == 1:  # it outran the tracker, and two poses a frame apart tell how fast
+            self._motion = replace(earlier._motion)
+            self._motion.observe(shot.world_from_camera @ self._alignment.camera_from_object, shot.timestamp)
+        elif not earlier.missed:
+            self._motion.velocity = earlier._motion.velocity
+
+    def has_left(self, shot: Shot) -> bool:
+        """One that stands still in the world while the camera looks away has not."""
+        moved = self._motion.at(shot.timestamp)
+        travel = step_between(self._motion.world_from_object, moved, self._shape.centre)[3:]
+        in_view = self._is_in_view(shot, shot.world_from_camera.inverse() @ moved)
+        return not in_view and bool(np.linalg.norm(travel) > self._shape.radius) and self.missed <= _MOST_COASTED
+
+    @property
+    def is_beyond_doubt(self) -> bool:
+        return self._usual_support >= _SURE_SUPPORT
+
+    def _attempts(self, shot: Shot, predicted: Pose) -> Iterator[tuple[Alignment, int]]:
+        """Alignments from ever less likely starts, each with the number of flow constraints that agree with it."""
+        last, viewpoints, palette = self._alignment, self._viewpoints, self._palette
+        unmoved = shot.world_from_camera.inverse() @ self._motion.world_from_object
+        tried: list[Pose] = []
+        for start in self._starts(shot, predicted, unmoved):
+            if not self._is_in_view(shot, start) or any(self._pixels_between(start, pose) < 2 for pose in tried):
+                continue
+            tried.append(start)
+            window = Window(shot.photo, viewpoints, start, last.window)
+            if window.crop_from_object.degrees_to(last.crop_from_object) < _MOST_FLOW_DEGREES:
+                flow = flow_from(last, window)
+                flowed = align(viewpoints, window, palette, follow_flow(viewpoints, window, flow), flow)
+                misses = flow.misses(window.crop.camera, flowed.crop_from_object)[:, 0].reshape(-1, 2)
+                yield flowed, np.count_nonzero(np.hypot(*misses.T) < 1.5)
+            if start is predicted:
+                yield align(viewpoints, window, palette, window.crop_from_object), 0
+
+    def _starts(self, shot: Shot, predicted: Pose, unmoved: Pose) -> Iterator[Pose]:
+        yield predicted
+        yield unmoved
+        if not self.missed and self._is_in_view(shot, predicted):
+            yield self._shifted_to_match(shot, predicted)
+
+    def _shifted_to_match(self, shot: Shot, predicted: Pose) -> Pose:
+        """After a jolt: the pose moved to where a thumbnail of the last frame's object correlates best."""
+        last, pixels, radius = self._alignment, 32, self._shape.radius
+        centre = predicted.apply(self._shape.centre)
+        narrow = Crop.around(last.camera_from_object.apply(self._shape.centre), radius, pixels)
+        wide = Crop.around(centre, 3 * radius, 3 * pixels)
+        spots = narrow.camera.project((narrow.crop_from_camera @ last.camera_from_object).apply(last.view.surface))
+        mask = np.zeros((pixels, pixels), np.uint8)
+        mask[tuple(np.rint(spots).clip(0, pixels - 1).astype(int).T[::-1])] = 1
+        shift, _ = best_match(shot.photo.cut(wide), last.window.photo.cut(narrow), cv2.dilate(mask, None))
+        ray = wide.camera.rays(shift + wide.camera.cx) @ wide.crop_from_camera.rotation
+        return Pose(predicted.rotation, predicted.translation + ray * np.linalg.norm(centre) - centre)
+
+    def _is_in_view(self, shot: Shot, camera_from_object: Pose) -> bool:
+        centre, camera = camera_from_object.apply(self._shape.centre), shot.photo.camera
+        if centre[2] < 0.2 * self._shape.radius:
+            return False
+        reach = 0.5 * camera.fx * self._shape.radius / np.linalg.norm(centre)
+        size = np.array([camera.width, camera.height])
+        return bool(reach > 2 and (np.abs(camera.project(centre) - size / 2) < size / 2 + reach).all())
+
+    def _turn_towards(self, last: Pose, predicted: Pose) -> None:
+        """Take the equivalent pose that flips nothing from the prediction, and spins least from the last pose."""
+        symmetry, alignment = self._known.symmetry, self._alignment
+        pose = symmetry.nearest(alignment.camera_from_object, predicted)
+        pose = alignment.window.crop.crop_from_camera @ replace(symmetry, discrete=()).nearest(pose, last)
+        view = self._viewpoints.near(pose, alignment.window.pixel_size)
+        self._alignment = replace(alignment, crop_from_object=pose, view=view)
+
+    def _pixels_between(self, one: Pose, other: Pose) -> float:
+        """The root mean square distance between the images of the shape's edges at two `camera_from_object`."""
+        window, points = self._alignment.window, self._shape.extreme_points
+        first, second = (window.project(points, window.crop.crop_from_camera @ pose) for pose in (one, other))
+        return float(np.sqrt(((first - second) ** 2).sum(axis=1).mean()))
+
+    def _report(self, shot: Shot) -> None:
+        camera_from_world, measured = shot.world_from_camera.inverse(), self._motion.world_from_object
+        gain = self._steadier.gain(self._pixels_between(camera_from_world @ self._output, camera_from_world @ measured))
+        self._output = self._output.nudged(
+            gain * step_between(self._output, measured, self._shape.centre), self._shape.centre
+        )
+        score = 1 - 0.5 ** (self._alignment.support / _LEAST_SUPPORT)
+        self.last = pose_detection(
+            self._known, shot.photo.camera, camera_from_world @ self._output, score, self._covariance()
+        )
+
+    def _covariance(self) -> Array:
+        """Neighbouring edges err together, and an outline that is too wide or too narrow all round reads as depth."""
+        alignment = self._alignment
+        covariance = _EDGE_PIXELS**2 * np.linalg.inv(alignment.information)
+        distance = np.linalg.norm(alignment.crop_from_object.apply(self._shape.centre))
+        covariance[5, 5] += (distance * _OUTLINE_BIAS_PIXELS * alignment.window.pixel_size / self._shape.radius) ** 2
+        turn = np.kron(np.eye(2), alignment.window.crop.crop_from_camera.rotation)
+        return np.asarray(turn.T @ covariance @ turn)

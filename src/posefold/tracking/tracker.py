@@ -1,0 +1,219 @@
+"""The public `Tracker`."""
+
+import copy
+import itertools
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from os import PathLike
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from posefold.compute import parallel_map
+from posefold.errors import InputError, UsageError
+from posefold.formats.images import ImageLike, Photo, read_photo
+from posefold.geometry import Camera, Pose
+from posefold.library import Library, LoadedLibrary
+from posefold.library.loaded import DEFAULT_MIN_SCORE, check_request, choose_objects
+from posefold.library.options import CameraLike, as_camera
+from posefold.records import Detection
+from posefold.tracking.search import BackgroundSearch, Findings, Schedule
+from posefold.tracking.shape_track import ShapeTrack
+from posefold.tracking.track import Shot, Track
+from posefold.tracking.view_track import ViewTrack
+from posefold.tracking.viewpoints import Viewpoints
+
+NOMINAL_RATE = 30  # frames a second, where nothing says otherwise
+_REMEMBERED = 150  # frames for which a lost object keeps its id
+_MOST_OVERLOOKED = 3
+_SAME_PLACE = 0.5  # the overlap of two boxes
+
+
+class Tracker:
+    """Follows a library's objects through the frames of one camera. It finds them by itself.
+
+    Every frame gets the same answer on every run, and now and then waits for a search. With `live=True` searches
+    run in a thread instead, so `update` never waits for one; call `close`, or use a `with` block, to end it.
+
+    >>> tracker = Tracker(Library("parts.lib"), Camera.load("camera.yaml"))  # doctest: +SKIP
+    >>> for found in tracker.update(frame):  # doctest: +SKIP
+    ...     print(found.track_id, found.object, found.camera_from_object.translation)
+    """
+
+    def __init__(
+        self,
+        library: Library | LoadedLibrary | str | PathLike[str],
+        camera: CameraLike | None = None,
+        *,
+        fov: float | None = None,
+        objects: Iterable[str] | str | None = None,
+        min_score: float = DEFAULT_MIN_SCORE,
+        live: bool = False,
+    ) -> None:
+        check_request(camera, fov, min_score)
+        library = Library(library) if isinstance(library, str | PathLike) else library
+        self._library = library.load() if isinstance(library, Library) else library
+        chosen = choose_objects(objects, self._library.objects)
+        self._query = partial(self._library.query, camera=as_camera(camera), fov=fov, objects=chosen)
+        self._min_score = min_score
+        self._viewpoints = {name: Viewpoints(shape) for name, shape in self._library.shapes.items()}
+        self._tracks: list[Track] = []
+        self._ids = itertools.count(1)
+        self._schedule = Schedule()
+        self._background = BackgroundSearch() if live else None
+        self._last: Shot | None = None
+        self._has_world = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def camera(self) -> Camera | None:
+        """The camera as it was fitted to the latest frame."""
+        return self._last.query.camera if self._last else None
+
+    def close(self) -> None:
+        """Wait for a search that is still running."""
+        if self._background:
+            self._background.close()
+
+    def update(
+        self,
+        frame: ImageLike | Photo,
+        world_from_camera: Pose | ArrayLike | None = None,
+        *,
+        timestamp: float | None = None,
+    ) -> list[Detection]:
+        """The objects seen in the next frame, in the order of their `track_id`. A lost object is left out.
+
+        `world_from_camera`, a `Pose` or a 4x4 matrix in metres, says where a moving camera is. The tracker then
+        predicts in the world, and detections have `world_from_object`. `timestamp` is in seconds; the default is the
+        clock for a live tracker, and even steps otherwise.
+        """
+        shot = self._shot(frame, world_from_camera, timestamp)
+        if len(self._tracks) > 1:
+            parallel_map(lambda track: track.follow(shot), self._tracks)
+        elif self._tracks:
+            self._tracks[0].follow(shot)
+        self._schedule.tick()
+        if self._background and (findings := self._background.collect(shot)):
+            self._merge(findings, shot)
+        if self._schedule.is_due(self._tracks) and (not self._background or self._background.is_idle):
+            self._schedule.spend()
+            search = partial(self._search, shot, [copy.copy(track) for track in self._tracks if not track.missed])
+            if self._background:
+                self._background.start(search)
+            else:
+                self._merge(search(), shot)
+        self._forget(shot)
+        seen = [track for track in self._tracks if not track.missed and track.last.score >= self._min_score]
+        return [self._answer(track, shot) for track in seen]
+
+    def _shot(
+        self, frame: ImageLike | Photo, world_from_camera: Pose | ArrayLike | None, timestamp: float | None
+    ) -> Shot:
+        photo = frame if isinstance(frame, Photo) else read_photo(frame)
+        # A copy, because drivers reuse their buffers and callers draw on their frames.
+        photo = photo._replace(image=photo.image.copy())
+        query = self._query(photo, min_score=min(self._min_score, DEFAULT_MIN_SCORE))
+        last = self._last
+        if timestamp is None:
+            timestamp = time.monotonic() if self._background else last.timestamp + 1 / NOMINAL_RATE if last else 0.0
+        if not math.isfinite(timestamp) or (last and timestamp < last.timestamp):
+            raise UsageError(f"the timestamp {timestamp:g} does not follow the last frame's; give seconds that rise")
+        if last and self._has_world != (world_from_camera is not None):
+            raise UsageError("world_from_camera came with some frames and not with others; give it with every frame")
+        if last and last.query.image.shape != query.image.shape:
+            sizes = ("{1}x{0}".format(*image.shape) for image in (query.image, last.query.image))
+            raise InputError("a {} frame follows a {} one; track frames of one size".format(*sizes))
+        self._last = Shot(query, timestamp, Pose() if world_from_camera is None else _rigid(world_from_camera))
+        self._has_world = world_from_camera is not None
+        return self._last
+
+    def _search(self, shot: Shot, seen: list[Track]) -> Findings:
+        """It may run in another thread, so `seen` holds copies of the tracks as they were in this shot."""
+        detections = self._library.answer(shot.query)
+        findings = Findings([], set(), set(), set())
+        known = set()
+        for track in seen:
+            here = [found for found in detections if found.box.overlap(track.last.box) > _SAME_PLACE]
+            same = [found for found in here if found.object == track.last.object]
+            known |= {found for found in same if track.agrees_with(found)}
+            (findings.confirmed if same else findings.contradicted if here else findings.overlooked).add(track.id)
+        findings.new.extend(self._start(found, shot) for found in detections if found not in known)
+        return findings
+
+    def _start(self, found: Detection, shot: Shot) -> Track:
+        if found.camera_from_object is None:
+            return ViewTrack(self._library, found, shot)
+        return ShapeTrack(self._library.objects[found.object], self._viewpoints[found.object], found, shot)
+
+    def _merge(self, findings: Findings, shot: Shot) -> None:
+        """Each new track goes on from the nearest old one of its object, or else gets an id of its own."""
+        for track in self._tracks:
+            track.overlooked += (track.id in findings.overlooked) + 2 * (track.id in findings.contradicted)
+            track.overlooked *= track.id not in findings.confirmed
+        old, new = self._tracks, [track for track in findings.new if not track.missed]
+        costs = np.array([[_cost(earlier, later, shot) for earlier in old] for later in new]).reshape(
+            len(new), len(old)
+        )
+        pairs = {
+            row: column for row, column in zip(*linear_sum_assignment(costs), strict=True) if costs[row, column] < 1
+        }
+        for row, later in enumerate(new):
+            if row not in pairs:
+                later.id = next(self._ids)
+                self._tracks.append(later)
+            elif (earlier := old[pairs[row]]).missed or earlier.yields_to(later):
+                later.id = earlier.id
+                later.inherit(earlier, shot)
+                self._tracks[pairs[row]] = later
+
+    def _forget(self, shot: Shot) -> None:
+        kept: list[Track] = []
+        for track in self._tracks:
+            if track.missed:
+                gone = track.missed > _REMEMBERED or track.has_left(shot)
+            else:
+                doubted = track.overlooked >= _MOST_OVERLOOKED and not track.is_beyond_doubt
+                gone = doubted or any(_are_twins(older, track, shot) for older in kept)
+            if not gone:
+                kept.append(track)
+        self._tracks = kept
+
+    def _answer(self, track: Track, shot: Shot) -> Detection:
+        pose = track.last.camera_from_object
+        world_from_object = shot.world_from_camera @ pose if pose and self._has_world else None
+        return replace(track.last, track_id=track.id, world_from_object=world_from_object)
+
+
+def _cost(earlier: Track, later: Track, shot: Shot) -> float:
+    """Below 1 if they may be one thing. The longer an object was lost, the farther it may have gone."""
+    if earlier.last.object != later.last.object:
+        return 1.0
+    if not earlier.missed:
+        return min((1 - earlier.last.box.overlap(later.last.box)) / (1 - _SAME_PLACE), 1.0)
+    return min(earlier.gap_to(later, shot) / (0.7 + 0.04 * earlier.missed), 1.0)
+
+
+def _are_twins(older: Track, younger: Track, shot: Shot) -> bool:
+    """Whether two tracks have come to follow one thing."""
+    return not older.missed and _cost(older, younger, shot) < 0.6 and older.gap_to(younger, shot) < 0.1
+
+
+def _rigid(world_from_camera: Pose | ArrayLike) -> Pose:
+    matrix = world_from_camera.matrix if isinstance(world_from_camera, Pose) else np.asarray(world_from_camera, float)
+    if matrix.shape == (4, 4) and np.isfinite(matrix).all() and np.allclose(matrix[3], [0, 0, 0, 1]):
+        # A controller prints few digits, so the rotation is made exact.
+        left, stretches, right = np.linalg.svd(matrix[:3, :3])
+        if np.allclose(stretches, 1, atol=5e-3) and np.linalg.det(matrix[:3, :3]) > 0:
+            return Pose(left @ right, matrix[:3, 3])
+    raise InputError("world_from_camera is not a rigid motion; give a Pose, or a 4x4 matrix whose last row is 0 0 0 1")

@@ -1,0 +1,184 @@
+"""The tracker alone: a stand-in for the search gives rough poses, so that each test costs a second, not a minute."""
+
+import threading
+from functools import cache
+
+import numpy as np
+import pytest
+import trimesh
+
+from posefold import Camera, Pose, Shape, Tracker
+from posefold.errors import InputError, UsageError
+from posefold.geometry.find_symmetry import find_symmetry
+from posefold.geometry.pose import rotation_from_vector
+from posefold.library import LoadedLibrary
+from posefold.methods.detections import pose_detection
+from posefold.records import KnownObject
+from posefold.synthetic.clutter import clutter
+from posefold.synthetic.objects import generated_object, l_bracket
+from posefold.synthetic.scenes import render_scene
+
+CAMERA = Camera.from_fov(50, 320, 240)
+BACKGROUND = clutter(240, 320, np.random.default_rng(3))
+
+
+@cache
+def known(name):
+    if name in ("thing", "bracket"):
+        return KnownObject(name, generated_object(0) if name == "thing" else l_bracket())
+    mesh = trimesh.creation.box([0.1] * 3) if name == "cube" else trimesh.creation.cylinder(0.04, 0.15)
+    shape = Shape(mesh.vertices, mesh.faces)
+    return KnownObject(name, shape, symmetry=find_symmetry(shape))
+
+
+def placed(name, x=0.0, degrees=0.0, across=110):
+    """At `x` diameters from the middle, and turned about a slanted axis."""
+    shape = known(name).shape
+    rotation = rotation_from_vector(np.radians(degrees) * np.array([0.36, 0.8, 0.48]))
+    rotation = rotation @ rotation_from_vector([1.9, 0.4, -0.5])
+    return name, Pose(rotation, shape.diameter * np.array([x, 0, CAMERA.fx / across]) - rotation @ shape.centre)
+
+
+class Stage:
+    """Renders frames, and answers a search of one with poses 4 degrees off, in any of their equivalent forms."""
+
+    def __init__(self, *names, **options):
+        self.rng, self.truth, self.searches = np.random.default_rng(0), {}, 0
+        self.may_answer = threading.Event()
+        self.may_answer.set()
+        self.tracker = Tracker(LoadedLibrary({name: known(name) for name in names}, self), CAMERA, **options)
+
+    def show(self, *scene, **keywords):
+        image = render_scene([(known(name).shape, pose) for name, pose in scene], CAMERA, self.rng, BACKGROUND)
+        self.truth[hash(image.tobytes())] = scene
+        return self.tracker.update(image, **keywords)
+
+    def locate(self, query):
+        assert self.may_answer.wait(60)
+        if threading.current_thread() is not threading.main_thread() and self.searches:
+            return []  # what a live tracker reports must then come from its first search
+        self.searches += 1
+        detections = []
+        for name, pose in self.truth[hash(query.image.tobytes())]:
+            shape, forms = known(name).shape, [Pose(), *known(name).symmetry.discrete]
+            rough = pose.nudged(np.array([0.05, -0.04, 0.03, 0.002, 0, 0.01]), shape.centre)
+            detections.append(pose_detection(known(name), CAMERA, rough @ forms[5 * self.searches % len(forms)], 0.9))
+        return detections
+
+
+def error(found, truth):
+    """The mean distance between the corners at the two poses, in diameters."""
+    name, pose = truth
+    shape, found_pose = known(name).shape, known(name).symmetry.nearest(found.camera_from_object, pose)
+    gaps = found_pose.apply(shape.extreme_points) - pose.apply(shape.extreme_points)
+    return np.linalg.norm(gaps, axis=1).mean() / shape.diameter
+
+
+@pytest.mark.parametrize(("name", "degrees"), [("thing", 10), ("bracket", 10), ("thing", 60)])
+def test_a_fast_turn_is_held_without_searching_every_frame(name, degrees):
+    stage = Stage(name)
+    for index in range(16):
+        truth = placed(name, 0.04 * index - 0.3, degrees * index)
+        (found,) = stage.show(truth)
+        assert found.track_id == 1
+        assert error(found, truth) < 0.05
+    assert stage.searches <= 2
+
+
+def test_a_still_object_is_steady_and_a_moving_one_does_not_lag():
+    stage = Stage("thing")
+    poses = [stage.show(placed("thing"))[0].camera_from_object for _ in range(16)][6:]
+    assert max(pose.degrees_to(poses[0]) for pose in poses) < 0.1
+    assert np.std([pose.translation for pose in poses], axis=0).max() < 0.0003
+    for step in range(1, 4):
+        truth = placed("thing", 0.03 * step)
+        (found,) = stage.show(truth)
+        centres = [
+            CAMERA.project(pose.apply(known("thing").shape.centre)) for pose in (truth[1], found.camera_from_object)
+        ]
+        assert np.linalg.norm(centres[0] - centres[1]) < 0.5
+
+
+def test_a_jolt_is_followed_without_a_search():
+    stage = Stage("thing")
+    for x in (-0.3, -0.3, 0.3):
+        (found,) = stage.show(placed("thing", x))
+    assert error(found, placed("thing", 0.3)) < 0.03
+    assert stage.searches == 1
+
+
+@pytest.mark.parametrize("name", ["thing", "cube"])
+def test_a_lost_object_is_left_out_and_comes_back_under_its_id_without_a_flip(name):
+    stage = Stage(name)
+    before = [stage.show(placed(name, 0, index)) for index in range(4)][-1][0]
+    assert [stage.show() for _ in range(8)] == [[]] * 8
+    (after,) = [stage.show(placed(name, 0.6, 30)) for _ in range(7)][-1]
+    assert after.track_id == before.track_id
+    assert after.camera_from_object.degrees_to(before.camera_from_object) == pytest.approx(27, abs=3)
+
+
+def test_a_body_of_revolution_does_not_spin():
+    stage = Stage("can")
+    _, start = placed("can")
+    spun = [start @ Pose(rotation_from_vector([0, 0, 0.2 * index])) for index in range(10)]
+    poses = [stage.show(("can", pose))[0].camera_from_object for pose in spun]
+    assert max(pose.degrees_to(poses[0]) for pose in poses) < 2
+
+
+def test_a_second_of_the_same_object_is_noticed_and_gets_its_own_id():
+    stage = Stage("thing")
+    first, second = placed("thing", -0.7), placed("thing", 0.7, 50)
+    stage.show(first)
+    found = [stage.show(first, second) for _ in range(30)][-1]
+    assert [one.track_id for one in found] == [1, 2]
+    assert max(error(found[0], first), error(found[1], second)) < 0.03
+
+
+def test_a_wrist_camera_may_jump_when_it_says_where_to():
+    stage = Stage("thing")
+    _, world_from_object = placed("thing")
+    centre = world_from_object.apply(known("thing").shape.centre)
+    for swing in ([0, 0, 0], [0.1, 0.7, 0], [-0.5, -0.3, 1.0], [0, 0.4, -2.0]):
+        world_from_camera = Pose().nudged(np.array([*swing, 0.05, 0, 0]), centre)
+        truth = "thing", world_from_camera.inverse() @ world_from_object
+        (found,) = stage.show(truth, world_from_camera=world_from_camera.matrix.round(5))
+        assert found.world_from_object.degrees_to(world_from_object) < 2
+        assert np.linalg.norm(found.world_from_object.translation - world_from_object.translation) < 0.01
+    assert stage.searches == 1
+
+
+def test_two_runs_give_the_same_answers():
+    def run():
+        stage = Stage("thing", "bracket")
+        scenes = [(placed("thing", -0.6, 3 * index), placed("bracket", 0.9, -3 * index, 80)) for index in range(5)]
+        return [[found.camera_from_object.matrix.tolist() for found in stage.show(*scene)] for scene in scenes]
+
+    assert run() == run()
+
+
+def test_a_live_tracker_does_not_wait_for_its_search_and_catches_up_with_the_object():
+    stage = Stage("thing", live=True)
+    with stage.tracker:
+        stage.may_answer.clear()
+        for index in range(40):
+            assert stage.show(placed("thing", 0.03 * index - 0.6, 2 * index), timestamp=index / 30) == []
+        stage.may_answer.set()
+        truth = placed("thing", 0.6, 80)
+        (found,) = next(filter(None, (stage.show(truth, timestamp=index / 30) for index in range(40, 4000))))
+        assert found.track_id == 1
+    assert error(found, truth) < 0.03
+
+
+def test_mistakes_are_named():
+    stage = Stage("thing")
+    with pytest.raises(InputError, match="not a rigid motion"):
+        stage.show(world_from_camera=np.diag([2.0, 2, 2, 1]))
+    stage.show(timestamp=5)
+    with pytest.raises(UsageError, match="seconds that rise"):
+        stage.show(timestamp=4)
+    with pytest.raises(UsageError, match="with every frame"):
+        stage.show(world_from_camera=np.eye(4))
+    with pytest.raises(InputError, match="a 640x480 frame follows a 320x240 one"):
+        stage.tracker.update(np.zeros((480, 640, 3), np.uint8))
+    with pytest.raises(UsageError, match="no object 'other'"):
+        Stage("thing", objects=["other"])
