@@ -14,7 +14,6 @@ from posefold.library import Library
 
 # Enough images to pay for scheduling a block, and few enough that results keep flowing.
 _MOST_IN_BLOCK = 16
-_RETRIES = 5  # Ray's default would go on for ever with an image that kills every worker
 
 
 class Worker:
@@ -49,7 +48,6 @@ def answer_on_ray(library: Path, request: Request, inputs: Sequence[Input]) -> G
         fn_constructor_args=(library, request),
         compute=ray.data.ActorPoolStrategy(size=min(cores, len(blocks))),
         num_cpus=1,
-        ray_remote_args_fn=lambda: {"max_task_retries": _RETRIES},
     )
     try:
         for batch in lines.iter_batches(batch_size=None, prefetch_batches=0):
