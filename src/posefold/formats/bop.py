@@ -94,8 +94,8 @@ def object_name(object_id: int) -> str:
 
 
 def object_id(name: str) -> int | None:
-    """The number in a name such as obj_000006, or None for any other name."""
-    match = re.fullmatch(r"obj_([0-9]+)", name)
+    """The number in a name such as obj_000006, obj6 or 6, or None for any other name."""
+    match = re.fullmatch(r"(?:obj_?)?([0-9]+)", name)
     return int(match[1]) if match else None
 
 

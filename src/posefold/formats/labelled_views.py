@@ -25,10 +25,10 @@ def is_labelled_views(folder: Path) -> bool:
     return bool(_table(folder) or (folder.is_dir() and (_coil_files(folder) or _eth_labels(folder))))
 
 
-def read_labels(folder: Path, step: float | None = None) -> list[Label]:
+def read_labels(folder: Path, step: float | None = None, strangers: bool = False) -> list[Label]:
     """The label of each image. `step` is the degrees that one unit stands for in a COIL file's number."""
     if table := _table(folder):
-        return read_views_table(table)
+        return read_views_table(table, strangers)
     if labels := _coil_labels(folder, step) or _eth_labels(folder):
         return labels
     raise InputError(f"{folder} holds no labelled views; add a views.csv with the columns image, object and azimuth")

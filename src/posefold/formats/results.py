@@ -15,10 +15,11 @@ from typing import BinaryIO
 import numpy as np
 
 from posefold.errors import InputError, UsageError
+from posefold.formats.bop import object_id
 from posefold.formats.result_lines import Line, result_line
 from posefold.formats.video import is_video
 
-__all__ = ["Line", "ResultWriter", "open_results", "result_line", "writer_for"]
+__all__ = ["Line", "ResultWriter", "bop_image_id", "open_results", "result_line", "writer_for"]
 
 Key = tuple[str, int | None]
 
@@ -125,12 +126,12 @@ class _BopWriter(_CsvWriter):
 
     @classmethod
     def check_names(cls, objects: Iterable[str], images: Iterable[str]) -> None:
-        _check_numbered({name: _object_id(name) for name in objects}, "object", "learn it with --name obj_000001")
-        ids = {image: _image_id(image, None) for image in images}
+        _check_numbered({name: object_id(name) for name in objects}, "object", "learn it with --name obj_000001")
+        ids = {image: bop_image_id(image, None) for image in images}
         _check_numbered(ids, "image", "lay the images out as SCENE/rgb/000001.jpg")
 
     def _key(self, image: str, frame: int | None) -> Key:
-        scene, number = _image_id(image, frame) or (0, None)
+        scene, number = bop_image_id(image, frame) or (0, None)
         return str(scene), number
 
     def _row_key(self, row: list[str]) -> Key:
@@ -142,16 +143,12 @@ class _BopWriter(_CsvWriter):
             if pose := found["camera_from_object"]:
                 rotation = " ".join(f"{value:.9f}" for value in np.ravel(pose["rotation"]))
                 translation = " ".join(f"{value * 1000:.6f}" for value in pose["translation"])
-                ids = (*self._key(line["image"], line["frame"]), _object_id(found["object"]))
+                ids = (*self._key(line["image"], line["frame"]), object_id(found["object"]))
                 rows.append(",".join(map(str, (*ids, found["score"], rotation, translation, line["seconds"]))) + "\n")
         return "".join(rows)
 
 
-def _object_id(name: str) -> int | None:
-    return int(match[1]) if (match := re.fullmatch(r"(?:obj_?)?([0-9]+)", name)) else None
-
-
-def _image_id(image: str, frame: int | None) -> tuple[int, int] | None:
+def bop_image_id(image: str, frame: int | None) -> tuple[int, int] | None:
     """The scene is the nearest numbered folder, as in 000002/rgb/000003.jpg, or else 0."""
     path = Path(image).absolute()
     scene = next((int(folder.name) for folder in path.parents[:2] if folder.name.isdecimal()), 0)

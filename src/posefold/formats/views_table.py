@@ -29,14 +29,14 @@ class Label(NamedTuple):
     mask: Path | None = None
 
 
-def read_views_table(path: Path) -> list[Label]:
-    """The table's rows. File names count from its folder."""
+def read_views_table(path: Path, strangers: bool = False) -> list[Label]:
+    """The table's rows. File names count from its folder. With `strangers`, a row may name an image and no object."""
     find = _file_finder(path.parent)
     labels: dict[Path, tuple[int, Label]] = {}
     spellings: dict[str, str] = {}
     for row, cells in _rows(path):
         try:
-            label = _label(cells, find)
+            label = Label(find(cells["image"]), "", 0.0) if strangers and not cells["object"] else _label(cells, find)
             first_row, first = labels.setdefault(label.image, (row, label))
             if first != label:
                 raise ValueError(f"row {first_row} labels {cells['image']!r} differently; keep one of the two")
