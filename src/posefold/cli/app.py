@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from posefold.cli.evaluate import evaluate
 from posefold.cli.forget import forget
 from posefold.cli.learn import learn
 from posefold.cli.list_objects import list_objects
@@ -26,6 +27,7 @@ app = typer.Typer(
 app.command()(learn)
 app.command()(locate)
 app.command()(track)
+app.command()(evaluate)
 app.command("list")(list_objects)
 app.command()(show)
 app.command()(forget)

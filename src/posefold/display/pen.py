@@ -61,6 +61,13 @@ def plate(image: Array, box: Box, colour: Colour) -> None:
     cv2.fillConvexPoly(image, _fixed_point(outline.reshape(-1, 2)), colour, cv2.LINE_AA, _FRACTION_BITS)
 
 
+def cut(image: Array, box: Box, width: int, height: int) -> Array:
+    """A box of whole pixels, resized. What lies outside the image is black."""
+    part = cv2.warpAffine(image, np.array([[1.0, 0, -box.x], [0, 1, -box.y]]), (int(box.width), int(box.height)))
+    smoothing = cv2.INTER_AREA if box.width > width else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(part, (width, height), interpolation=smoothing))
+
+
 def _fixed_point(pixels: Array) -> Array:
     # Points beside the camera project arbitrarily far out, past what OpenCV's integers hold.
     return np.asarray(np.rint(np.clip(pixels, -1e5, 1e5) * 2**_FRACTION_BITS), np.int32)

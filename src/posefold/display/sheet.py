@@ -66,12 +66,7 @@ def _photograph(view: View, shape: Shape | None, side: int) -> Array:
     box = Box(*cv2.boundingRect(mask)) if mask.any() else Box(0, 0, *mask.shape[::-1])
     span = min(round(1.25 * max(box.width, box.height)), max(mask.shape))
     left, top = np.rint(box.centre - (span - 1) / 2).astype(int).tolist()
-    shift = np.array([[1.0, 0, -left], [0, 1, -top]])
-    smoothing = cv2.INTER_AREA if span > side else cv2.INTER_LINEAR
-    tile, cover = (
-        cv2.resize(cv2.warpAffine(layer, shift, (span, span)), (side, side), interpolation=smoothing)
-        for layer in (view.image, 255 * mask)
-    )
+    tile, cover = (pen.cut(layer, Box(left, top, span, span), side, side) for layer in (view.image, 255 * mask))
     tile = np.where(cover[..., None] > 127, tile, tile // 3 + 30)
     pen.stroke(tile, mask_outline(cover > 127), _MASK_EDGE, 1, closed=True)
     if shape and view.camera and view.camera_from_object:

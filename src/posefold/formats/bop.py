@@ -8,13 +8,29 @@ from pathlib import Path
 from typing import Annotated, NamedTuple, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    FiniteFloat,
+    NonNegativeInt,
+    TypeAdapter,
+    ValidationError,
+)
 
 from posefold.errors import InputError
 from posefold.geometry import Array, Camera, Pose, Symmetry
 
 MODELS_INFO = "models_info.json"
 _Content = TypeVar("_Content")
+
+
+def _flattened(values: object) -> object:
+    """A matrix may be written flat or as its rows."""
+    if isinstance(values, list) and all(isinstance(row, list) for row in values):
+        return [value for row in values for value in row]
+    return values
 
 
 def _proper_rotation(values: list[float]) -> list[float]:
@@ -26,7 +42,7 @@ def _proper_rotation(values: list[float]) -> list[float]:
 
 
 Vector = Annotated[list[FiniteFloat], Field(min_length=3, max_length=3)]
-_Matrix = Annotated[list[FiniteFloat], Field(min_length=9, max_length=9)]
+_Matrix = Annotated[list[FiniteFloat], Field(min_length=9, max_length=9), BeforeValidator(_flattened)]
 RotationMatrix = Annotated[_Matrix, AfterValidator(_proper_rotation)]
 
 

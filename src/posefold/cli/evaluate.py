@@ -1,0 +1,132 @@
+"""`posefold evaluate`."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from posefold.cli import options
+from posefold.cli.terminal import print_table, progress_bars, say
+from posefold.errors import UsageError
+
+if TYPE_CHECKING:
+    from posefold.evaluation import Evaluation
+    from posefold.formats.results import Line, ResultWriter
+
+
+def evaluate(
+    library: options.LibraryArgument,
+    dataset: Annotated[
+        Path, typer.Argument(metavar="DATASET", help="A BOP data set, split or scene, or a folder of labelled views.")
+    ],
+    results: Annotated[
+        Path | None, Option(metavar="FILE", help="Score these JSON Lines or this BOP CSV in place of locating.")
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE.html", help="Write a page with tables and pictures.")] = None,
+    objects: Annotated[
+        list[str] | None, Option("--object", metavar="NAME", help="Score only this object. May be repeated.")
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON in place of the tables.")] = False,
+    output: Annotated[Path | None, Option(metavar="FILE", help="Keep the answers, as .jsonl or .csv.")] = None,
+    format: options.FormatOption = None,
+    camera: options.CameraOption = None,
+    fov: options.FovOption = None,
+    step: Annotated[
+        float | None, Option(metavar="DEGREES", help="The degrees in one unit of a COIL file's number.")
+    ] = None,
+) -> None:
+    """Measure recognition, pose errors and time against a data set's truth.
+
+    \b
+    Example:
+      posefold evaluate parts.lib held-out-views/ --report report.html
+      posefold evaluate lmo.lib lmo/ --results other-method.csv
+    """
+    from posefold import evaluation
+    from posefold.formats.results import open_results
+    from posefold.library import Library
+
+    _check_outputs(library, results, report, output, format)
+    with progress_bars() as progress, ExitStack() as stack:
+        writers: list[ResultWriter] = []
+
+        def keep(line: "Line") -> None:
+            if output and not writers:  # only now, so that a mistake in the request costs no earlier results
+                writers.append(stack.enter_context(open_results(output, format)))
+            for writer in writers:
+                writer.write(line)
+
+        outcome = evaluation.evaluate(
+            Library(library),
+            dataset,
+            results=results,
+            objects=objects,
+            camera=camera,
+            fov=fov,
+            step=step,
+            keep=keep,
+            progress=progress,
+        )
+    for failure in outcome.failures:
+        say(f"error: {failure}")
+    (_print_json if as_json else _print_tables)(outcome)
+    if report:
+        from posefold.evaluation.report import write_report
+
+        write_report(outcome, report)
+        say(f"wrote {report}")
+    if outcome.failures:
+        raise typer.Exit(1)
+
+
+def _check_outputs(
+    library: Path, results: Path | None, report: Path | None, output: Path | None, format: str | None
+) -> None:
+    """Before the long work, not after it."""
+    from posefold.batch.outputs import check_output
+    from posefold.formats.results import writer_for
+
+    if output and (results or str(output) == "-"):
+        raise UsageError("--output keeps new answers in a file; name a file, and leave out --results")
+    if format and not output:
+        raise UsageError("--format is the format of an output file; add --output FILE.csv")
+    if output:
+        writer_for(output, format)
+        check_output(output, library, [])
+    if report:
+        if report.suffix.lower() not in (".html", ".htm") or report.is_dir():
+            raise UsageError(f"the report is a web page, and {report} is not; give a name that ends in .html")
+        check_output(report, library, [results] if results else [])
+        report.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _print_json(outcome: "Evaluation") -> None:
+    from posefold.library.loaded import DEFAULT_MIN_SCORE
+
+    more = {"at_default_score": outcome.figures(DEFAULT_MIN_SCORE), "by_object": outcome.by_object()}
+    print(json.dumps({**outcome.figures(), **more}))
+
+
+def _print_tables(outcome: "Evaluation") -> None:
+    from posefold.evaluation.figures import MEANINGS, OBJECT_COLUMNS
+    from posefold.library.loaded import DEFAULT_MIN_SCORE
+
+    figures, confident, by_object = outcome.figures(), outcome.figures(DEFAULT_MIN_SCORE), outcome.by_object()
+    if len(by_object) > 1:
+        keys = [key for key in figures if key in OBJECT_COLUMNS]
+        rows = [
+            [name, *(MEANINGS[key].show(own[key]).rjust(max(len(key), 6)) for key in keys)]
+            for name, own in by_object.items()
+        ]
+        print_table([["object", *(key.rjust(6) for key in keys)], *rows])
+        print()
+    head = ["figure", "all candidates", f"score >= {DEFAULT_MIN_SCORE}", ""]
+    rows = [
+        [key, meaning.show(value).rjust(len(head[1])), meaning.show(confident[key]).rjust(len(head[2])), meaning.unit]
+        for key, value in figures.items()
+        if value is not None and (meaning := MEANINGS[key])
+    ]
+    print_table([head, *rows])

@@ -1,0 +1,46 @@
+"""An object's appearance manifold: the curve that its features trace as it turns (Murase and Nayar 1995)."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from posefold.display.plots import Ring
+from posefold.features.backbone import PATCH, load_backbone
+from posefold.geometry import Array
+from posefold.methods.appearance.frames import cut_frame
+from posefold.methods.appearance.gallery import render_view
+from posefold.records import KnownObject, View
+
+_MOST_RINGS, _MOST_VIEWS = 3, 48
+_SIDE, _LAYER = 6 * PATCH, 9
+
+
+def appearance_rings(known: KnownObject, patch_features: bool) -> list[Ring]:
+    """Its fullest turns in their first three principal components: of DINOv2's patch features, or else of pixels."""
+    rings = _turns(known)
+    if sum(map(len, rings)) < 4:
+        return []
+    frames = [cut_frame(view.image, view.mask, _SIDE).pixels for ring in rings for view in ring]
+    vectors = np.array([_features(frame) if patch_features else frame for frame in frames], np.float32)
+    vectors = vectors.reshape(len(frames), -1)
+    vectors -= vectors.mean(axis=0)
+    variances, directions = np.linalg.eigh(vectors @ vectors.T)
+    points = (directions * np.sqrt(np.maximum(variances, 0)))[:, :-4:-1]
+    parts = np.split(points, np.cumsum([len(ring) for ring in rings])[:-1])
+    return [Ring(part, np.array([view.azimuth for view in ring])) for part, ring in zip(parts, rings, strict=True)]
+
+
+def _features(frame: Array) -> Array:
+    return load_backbone((_LAYER,))(frame[None])[0].patches
+
+
+def _turns(known: KnownObject) -> list[list[View]]:
+    """Views of one instance at one elevation, in the order of their azimuths. A shape's are rendered."""
+    if known.shape is not None:
+        shape = known.shape.simplified(50_000)
+        return [[render_view(shape, azimuth, 30, _SIDE) for azimuth in range(0, 360, 10)]]
+    rings: dict[object, list[View]] = defaultdict(list)
+    for view in sorted(known.views, key=lambda view: view.azimuth or 0):
+        rings[view.instance, view.elevation].append(view)
+    fullest = sorted(rings.values(), key=len, reverse=True)[:_MOST_RINGS]
+    return [ring[:: -(-len(ring) // _MOST_VIEWS)] for ring in fullest]

@@ -1,0 +1,236 @@
+"""BOP's localisation task: for n copies of an object in an image, its n best poses count."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from posefold.display.comparison import compare_poses
+from posefold.evaluation.figures import Case, Curve, Figures, Question, median, percent
+from posefold.evaluation.metrics import NO_POSE, Model, PoseErrors, match_by_score, pose_errors
+from posefold.formats.bop import Annotation
+from posefold.formats.images import read_image
+from posefold.formats.saved_results import SavedDetection
+from posefold.geometry import Array, Camera, Pose
+from posefold.records import Box
+
+_STEPS = np.arange(1, 51)
+# By the fields of `PoseErrors`. BOP averages its recalls over every fifth of the first two.
+_THRESHOLDS = {
+    "mssd": _STEPS / 100,
+    "mspd": _STEPS * 1.0,
+    "add": np.array([0.1]),
+    "add_s": np.array([0.1]),
+    "projected": np.array([5.0]),
+    "degrees": _STEPS / 2,
+    "metres": _STEPS / 500,
+}
+_RIGHT_PIXELS = 20.0
+_SAME_PLACE = 0.5  # intersection over union
+_NOMINAL_WIDTH = 640
+
+
+class Truth(NamedTuple):
+    question: Question
+    width: int
+    annotations: list[Annotation]
+    counted: list[bool]  # the other copies are too hidden to be asked for, but finding one is no mistake
+
+    @property
+    def camera(self) -> Camera:
+        assert self.question.camera
+        return self.question.camera
+
+
+class _Estimate(NamedTuple):
+    object: str
+    score: float
+    pose: Pose
+    depth_std: float  # 0 if it was not given
+
+
+class _Report(NamedTuple):
+    estimate: _Estimate
+    depth_error: float | None  # None if it matches no true pose
+
+
+@dataclass(frozen=True, eq=False)
+class _Target:
+    question: Question
+    annotation: Annotation
+    claims: dict[str, Array]  # at each of `_THRESHOLDS`, the score of the estimate that meets it, or NaN
+    nearest: _Estimate | None
+    errors: PoseErrors  # of `nearest`
+    named_by: _Estimate | None  # the best estimate at its place, of any object
+
+
+class PoseScores:
+    """Implements `Scores`."""
+
+    legend = "Green is the true pose, and orange the estimate."
+
+    def __init__(self, images: Sequence[tuple[Truth, list[SavedDetection]]], models: Mapping[str, Model]) -> None:
+        self._models = models
+        self._targets: list[_Target] = []
+        self._reports: list[_Report] = []
+        for truth, detections in images:
+            estimates = [
+                _Estimate(d.object, d.score, d.camera_from_object.pose, (d.translation_std or [0, 0, 0])[2])
+                for d in sorted(detections, key=lambda detection: -detection.score)
+                if d.camera_from_object
+            ]
+            named_by = self._name_copies(truth, estimates)
+            for name in sorted({item.object for item in (*truth.annotations, *estimates)}):
+                self._compare(truth, name, [estimate for estimate in estimates if estimate.object == name], named_by)
+
+    @property
+    def objects(self) -> list[str]:
+        return sorted({target.annotation.object for target in self._targets})
+
+    def figures(self, min_score: float, only: str | None = None) -> Figures:
+        targets = [target for target in self._targets if only in (None, target.annotation.object)]
+        reports = [r for r in self._reports if only in (None, r.estimate.object) and r.estimate.score >= min_score]
+        met = {kind: _met(targets, kind, min_score) for kind in _THRESHOLDS}
+        errors = [t.errors if t.nearest and t.nearest.score >= min_score else NO_POSE for t in targets]
+        named = [
+            (t.annotation.object, t.named_by.object if t.named_by and t.named_by.score >= min_score else None)
+            for t in targets
+        ]
+        return {
+            "targets": len(targets),
+            "recognised": percent([given == true for true, given in named]),
+            "wrong_object": percent([given not in (true, None) for true, given in named]),
+            "mssd": percent(met["mssd"][:, 4::5]),
+            "mspd": percent(met["mspd"][:, 4::5]),
+            "add": percent(met["add"]),
+            "add_s": percent(met["add_s"]),
+            "proj5": percent(met["projected"]),
+            "within5": percent(met["degrees"][:, _THRESHOLDS["degrees"] == 5]),
+            "within3": percent(met["degrees"][:, _THRESHOLDS["degrees"] == 3]),
+            "median_degrees": median([error.degrees for error in errors]),
+            "median_mm": median([1000 * error.metres for error in errors]),
+            "reported": len(reports),
+            "precision": percent([error is not None for _, error in reports]),
+            "depth_covered": percent(
+                [abs(error) < 2 * e.depth_std for e, error in reports if error is not None and e.depth_std]
+            ),
+        }
+
+    def curves(self, min_score: float) -> list[Curve]:
+        shown = {
+            "mssd": ("MSSD (% of the diameter)", 100),
+            "mspd": ("MSPD (px)", 1),
+            "degrees": ("Rotation error (°)", 1),
+            "metres": ("Translation error (mm)", 1000),
+        }
+        return [
+            Curve(label, scale * _THRESHOLDS[kind], 100 * _met(self._targets, kind, min_score).mean(axis=0))
+            for kind, (label, scale) in shown.items()
+            if self._targets
+        ]
+
+    def confusion(self) -> Counter[tuple[str | None, str | None]]:
+        return Counter((t.annotation.object, t.named_by.object if t.named_by else None) for t in self._targets)
+
+    def worst(self, count: int) -> list[Case]:
+        """The largest errors, and then the most visible copies that got no pose."""
+        shown = [target for target in self._targets if target.question.path]
+        posed = sorted((target for target in shown if target.nearest), key=lambda target: -target.errors.mssd)
+        missed = sorted((t for t in shown if not t.nearest), key=lambda t: -(t.annotation.visible or 0))
+        chosen = posed[: count - min(len(missed), count // 3)] + missed
+        return [self._case(target) for target in chosen[:count]]
+
+    def _compare(self, truth: Truth, name: str, estimates: list[_Estimate], named_by: dict[int, _Estimate]) -> None:
+        copies = [index for index, annotation in enumerate(truth.annotations) if annotation.object == name]
+        poses = [truth.annotations[index].camera_from_object for index in copies]
+        best = estimates[: len(copies)]
+        table = np.reshape(
+            [pose_errors(e.pose, pose, self._models[name], truth.camera) for e in best for pose in poses],
+            (len(best), len(copies), len(NO_POSE)),
+        )
+        errors = dict(zip(PoseErrors._fields, np.moveaxis(table, 2, 0), strict=True))
+        scale = _NOMINAL_WIDTH / truth.width
+        errors["mspd"] *= scale
+
+        right = match_by_score(errors["projected"] * scale, np.array([_RIGHT_PIXELS]))[:, 0]
+        depths = {index: pose.translation[2] for index, pose in zip(right, poses, strict=True)}
+        self._reports += [
+            _Report(estimate, estimate.pose.translation[2] - depths[index] if index in depths else None)
+            for index, estimate in enumerate(estimates)
+        ]
+
+        counted = [column for column, index in enumerate(copies) if truth.counted[index]]
+        asked = np.s_[: len(counted), counted]
+        scores = np.array([*(estimate.score for estimate in best), np.nan])
+        claims = {kind: scores[match_by_score(errors[kind][asked], steps)] for kind, steps in _THRESHOLDS.items()}
+        nearest = dict(_closest_pairs(errors["mssd"][asked]))
+        for order, column in enumerate(counted):
+            row = nearest.get(order)
+            self._targets.append(
+                _Target(
+                    truth.question,
+                    truth.annotations[copies[column]],
+                    {kind: claims[kind][order] for kind in claims},
+                    None if row is None else best[row],
+                    NO_POSE if row is None else PoseErrors(*table[row, column]),
+                    named_by.get(copies[column]),
+                )
+            )
+
+    def _name_copies(self, truth: Truth, estimates: list[_Estimate]) -> dict[int, _Estimate]:
+        """Each estimate, best first, names one unnamed copy whose box it shares: of its own object, if there is one."""
+        unnamed = {
+            index: self._box(annotation.object, annotation.camera_from_object, truth.camera)
+            for index, annotation in enumerate(truth.annotations)
+        }
+        named_by = {}
+        for estimate in estimates:
+            if estimate.object not in self._models:
+                continue
+            box = self._box(estimate.object, estimate.pose, truth.camera)
+            candidates = [
+                (truth.annotations[index].object == estimate.object, overlap, index)
+                for index, other in unnamed.items()
+                if (overlap := box.overlap(other)) >= _SAME_PLACE
+            ]
+            if candidates:
+                index = max(candidates)[2]
+                named_by[index] = estimate
+                del unnamed[index]
+        return named_by
+
+    def _box(self, name: str, camera_from_object: Pose, camera: Camera) -> Box:
+        return Box.around(camera.project(camera_from_object.apply(self._models[name].shape.extreme_points)))
+
+    def _case(self, target: _Target) -> Case:
+        question, annotation, estimate, errors = target.question, target.annotation, target.nearest, target.errors
+        assert question.path and question.camera
+        picture = compare_poses(
+            read_image(question.path, upright=False),
+            question.camera,
+            self._models[annotation.object].shape,
+            annotation.camera_from_object,
+            estimate.pose if estimate else None,
+        )
+        verdict = "Not found"
+        if estimate:
+            verdict = f"Off by {errors.degrees:.1f}° and {1000 * errors.metres:.1f} mm, score {estimate.score:.2f}"
+        if annotation.visible is not None:
+            verdict += f"; {annotation.visible:.0%} visible"
+        return Case(question.name, annotation.object, verdict, picture)
+
+
+def _met(targets: Sequence[_Target], kind: str, min_score: float) -> Array:
+    """Flags (targets, thresholds)."""
+    return np.reshape([target.claims[kind] for target in targets], (-1, len(_THRESHOLDS[kind]))) >= min_score
+
+
+def _closest_pairs(errors: Array) -> Iterator[tuple[int, int]]:
+    """(copy, estimate), the closest first, each used once. By score, a wild estimate would take a found copy."""
+    left = errors.copy()
+    for _ in range(min(left.shape)):
+        estimate, copy = np.unravel_index(left.argmin(), left.shape)
+        left[estimate], left[:, copy] = np.inf, np.inf
+        yield int(copy), int(estimate)
