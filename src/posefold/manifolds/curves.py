@@ -10,7 +10,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from posefold.geometry import Array
 
 _SAMPLE_DEGREES = 0.25
-_INDEPENDENT_ERRORS = 12  # neighbouring pixels err together, so a residual counts as only this many measurements
+_SLIGHT_GAIN = 0.85
 
 
 class Match(NamedTuple):
@@ -27,22 +27,29 @@ class CurvePoint(NamedTuple):
     nearest: int  # index of the point that is nearest in azimuth
     azimuth: float
     azimuth_std: float
-    distance: float
+    offset: Array  # from the query to the curve
 
 
-def closest_on_curve(points: Array, azimuths: Array, query: Array) -> CurvePoint:
-    """The place nearest to `query` on the closed cubic spline through `points` (n, d), seen at `azimuths` (n,)."""
+def closest_on_curve(points: Array, azimuths: Array, query: Array, independent_errors: int = 12) -> CurvePoint:
+    """The place nearest to `query` on the closed cubic spline through `points` (n, d), seen at `azimuths` (n,).
+
+    Neighbouring pixels err together, so for the azimuth's spread the residual counts as only `independent_errors`.
+    """
     knots, first = np.unique(azimuths % 360, return_index=True)
     samples, weights = _spline_weights(tuple(knots))
     # The weights sum to one, so the offset of the spline from the query is the spline of the offsets.
     offsets = points[first] - query
     squares = np.maximum(np.einsum("sn,sn->s", weights @ (offsets @ offsets.T), weights), 1e-12)
     best = int(squares.argmin())
-    likelihood = (squares[best] / squares) ** (_INDEPENDENT_ERRORS / 2)
+    nearest = np.abs(turn_between(samples[best], knots)).argmin()
+    at_view = int(np.abs(turn_between(knots[nearest], samples)).argmin())
+    # Blending two views averages their noise away, so a slight gain is no sign that the query lies between them.
+    if squares[best] > _SLIGHT_GAIN * squares[at_view]:
+        best = at_view
+    likelihood = (squares[best] / squares) ** (independent_errors / 2)
     variance = likelihood @ turn_between(samples[best], samples) ** 2 / likelihood.sum()
-    nearest = first[np.abs(turn_between(samples[best], knots)).argmin()]
     spread = np.sqrt(variance + _SAMPLE_DEGREES**2)
-    return CurvePoint(int(nearest), float(samples[best]), float(spread), float(np.sqrt(squares[best])))
+    return CurvePoint(int(first[nearest]), float(samples[best]), float(spread), weights[best] @ offsets)
 
 
 def turn_between(start: Array | float, end: Array | float) -> Array:
@@ -65,18 +72,24 @@ def _spline_weights(knots: tuple[float, ...]) -> tuple[Array, Array]:
     return samples % 360, spline(samples).astype(np.float32)
 
 
-def view_spacing(points: Array, instances: Array) -> float:
-    """How far one object's views (n, d) lie from their nearest fellow, at most: the ninth decile.
+def nearest_fellows(points: Array, instances: Array) -> Array:
+    """For each of one object's views (n, d), the indices of the two nearest others; its own, if it has no fellow.
 
-    In a category only other `instances` count as fellows, since it should accept members that it has not seen.
+    In a category only other `instances` are fellows, since it should accept members that it has not seen.
     """
-    if len(points) < 2:
-        return 0.0
-    chosen = np.arange(0, len(points), 1 + len(points) // 500)
-    fellows = instances if len(np.unique(instances)) > 1 else np.arange(len(points))
-    distances = euclidean_distances(points[chosen], points)
-    distances[fellows[chosen, None] == fellows] = np.inf
-    return float(np.quantile(distances.min(axis=1), 0.9))
+    kinds = instances if len(np.unique(instances)) > 1 else np.arange(len(points))
+    nearest = []
+    for rows in np.array_split(np.arange(len(points)), 1 + len(points) // 500):
+        distances = euclidean_distances(points[rows], points)
+        distances[kinds[rows, None] == kinds] = np.inf
+        nearest.append(np.argsort(distances, axis=1)[:, [0, int(len(points) > 2)]])
+    return np.vstack(nearest)
+
+
+def view_spacing(points: Array, instances: Array) -> float:
+    """How far one object's views (n, d) lie from their nearest fellow, at most: the ninth decile."""
+    gaps = points - points[nearest_fellows(points, instances)[:, 0]]
+    return float(np.quantile(np.linalg.norm(gaps, axis=1), 0.9))
 
 
 def closeness(distance: float, limit: float) -> float:

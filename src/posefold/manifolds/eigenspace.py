@@ -59,7 +59,7 @@ class ParametricEigenspace(BaseEstimator):  # type: ignore[misc]
         for ring in list(dict.fromkeys(self.rings_[order[:24]]))[:_CURVES_TRIED]:
             views = np.flatnonzero(self.rings_ == ring)
             found = closest_on_curve(_unit(self.images_[views]), self.azimuths_[views], query)
-            answers.append((found.distance, views[found.nearest], found))
+            answers.append((float(np.linalg.norm(found.offset)), views[found.nearest], found))
         distance, view, found = min(answers)
         score = closeness(distance, self.limits_[self.objects_[view]])
         return Match(int(view), found.azimuth, found.azimuth_std, score)

@@ -79,7 +79,7 @@ class Gallery:
         aimed_from_object = look_at(known.shape.centre, direction_from_angles(match.azimuth, elevation), 1, frame.roll)
         pose = canonical_pose(known, pose_in_box(known.shape, camera, aimed_from_object, box))
         # The elevation and roll are those of the nearest render, and the distance is as good as they are.
-        turn = np.radians(np.hypot(RENDER_STEP / np.sqrt(12), match.azimuth_std))
+        turn = np.radians(RENDER_STEP / 3)
         centre = pose.apply(known.shape.centre)
         covariance = np.diag([turn**2] * 3 + [(turn * known.shape.radius / 2) ** 2] * 3)
         covariance[3:, 3:] += np.outer(centre, centre) * (turn / 2) ** 2
