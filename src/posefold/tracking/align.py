@@ -8,13 +8,13 @@ import numpy as np
 from posefold.geometry import Array, Pose
 from posefold.geometry.crop import Crop, Photo
 from posefold.geometry.viewpoints import aim_at
-from posefold.tracking.lines import BLUR, CANDIDATES, OUTLINE, SIDE_REACH, Palette, find_edges, sample_lines
+from posefold.tracking.lines import BLUR, CANDIDATES, CREASE, OUTLINE, SIDE_REACH, Palette, find_edges, sample_lines
 from posefold.tracking.solve import Constraints, solve
 from posefold.tracking.viewpoints import Viewpoint, Viewpoints, crop_around
 
 _RADIUS_PIXELS = 45, 100  # a smaller object is enlarged, and a larger one reduced
 _MARGIN = 24
-_FLOW_WEIGHT = 0.3
+_FLOW_WEIGHT = 0.1
 _WIDE = 12, (6.0, 4.5, 3.5, 2.5, 2.0, 1.5)  # pixels searched to each side, and the solver's spreads
 _NARROW = 6, (2.0, 1.5, 1.0, 0.8, 0.8)
 
@@ -104,13 +104,15 @@ def align(
 ) -> Alignment:
     """From `start`, a `crop_from_object`: a wide search along the edges' normals, then a narrow one."""
     pose, camera, prior = start, window.crop.camera, _prior(viewpoints, window)
-    for reach, spreads in (_WIDE, _NARROW):
+    for is_narrow, (reach, spreads) in enumerate((_WIDE, _NARROW)):
         view = viewpoints.near(pose, window.pixel_size)
         seen, pixels, normals = window.lines(view, pose)
         colours = sample_lines(window.image, pixels, normals, reach + SIDE_REACH)
         offsets, strengths = find_edges(colours, view.kinds[seen], view.profiles[seen], palette.belonging)
         places = offsets + (pixels * normals).sum(axis=1, keepdims=True)
-        edges = Constraints(view.points[seen], normals, places, strengths, np.ones(len(places)))
+        # A hidden crease snatches at any edge nearby, so creases wait until the pose is close.
+        weights = view.sharpness if is_narrow else np.where(view.kinds == CREASE, 0.2, 1.0)
+        edges = Constraints(view.points[seen], normals, places, strengths, weights[seen])
         everything = edges if flow is None else edges.joined(flow)
         pose, information = solve(everything, camera, pose, viewpoints.shape.centre, prior, spreads)
     return Alignment(window, view, pose, information, _support(edges, edges.misses(camera, pose), len(seen)))

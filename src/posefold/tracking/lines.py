@@ -88,13 +88,14 @@ def find_edges(colours: Array, kinds: Array, profiles: Array, belonging: Array) 
                 for channel in range(3):
                     slant += (colours[line, 2, step, channel] - colours[line, 0, step, channel]) ** 2
                 strength = here**2 / (here**2 + _FAINT_SLOPE**2 + 4 * slant / (12 * _STRAND_GAP**2))
+                inner = outer = 0.0
+                for away in range(2, SIDE_REACH + 1):
+                    inner += own[step - away] / (SIDE_REACH - 1)
+                    outer += own[step + away] / (SIDE_REACH - 1)
                 if kinds[line] == OUTLINE:
-                    inner = outer = 0.0
-                    for away in range(2, SIDE_REACH + 1):
-                        inner, outer = inner + own[step - away], outer + 1 - own[step + away]
-                    strength *= min(2 * inner * outer / (SIDE_REACH - 1) ** 2, 1.0)
-                else:
-                    strength *= 0.5  # light may hide a crease, and print may mimic one
+                    strength *= min(2 * inner * (1 - outer), 1.0)
+                else:  # light may hide a crease, and print or the outline may mimic one
+                    strength *= min(4 * inner * outer, 1.0) ** 2 / 2
             weakest = np.argmin(strengths[line])
             if strength > strengths[line, weakest]:
                 strengths[line, weakest] = strength

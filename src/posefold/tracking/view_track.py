@@ -79,7 +79,7 @@ class ViewTrack(Track):
         found = max(candidates, key=lambda candidate: candidate.box.overlap(inside), default=None)
         if found is None or found.box.overlap(inside) < 0.3:
             return None
-        # A box that moves by a pixel or two beyond what correlation saw is the locator's noise, not the object's motion.
+        # A pixel or two beyond what correlation saw is the locator's noise, not the object's motion.
         return replace(found, box=box) if found.box.overlap(box) > 0.9 else found
 
     def _remember(self, box: Box, shot: Shot) -> None:

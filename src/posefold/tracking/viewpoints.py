@@ -28,6 +28,7 @@ class Viewpoint:
     points: Array  # (n, 3)
     across: Array  # (n, 3); outwards on the outline
     kinds: Array  # (n,) OUTLINE, CREASE or PRINT
+    sharpness: Array  # (n,) from 0 to 1: how exactly the image can show where the edge is
     profiles: Array  # (n, 2 * PROFILE_REACH + 1, 3): the mesh's colours across the edge
     surface: Array  # (m, 3) points spread over the visible surface
 
@@ -58,7 +59,8 @@ class Viewpoints:
         return view
 
     def _render(self, camera_from_object: Pose, eye: Array, pixel_size: float) -> Viewpoint:
-        crop = crop_around(self.shape, camera_from_object, pixel_size, margin=5)
+        # Askew, because an upright edge along the pixel grid would be off by the same fraction all along.
+        crop = crop_around(self.shape, camera_from_object, pixel_size, margin=5, roll=19)
         crop_from_object = crop.crop_from_camera @ camera_from_object
         rendering = render(self._drawn, crop.camera, crop_from_object)
         mask = rendering.mask.view(np.uint8)
@@ -88,6 +90,7 @@ class Viewpoints:
             lifted(edges[:, :2]),
             edges[:, 2:] @ crop_from_object.rotation[:2],
             kinds,
+            np.where((kinds == OUTLINE) & _is_sliver(rendering.normals, edges), 0.05, 1.0),
             sample_lines(albedo, edges[:, :2].copy(), edges[:, 2:].copy(), PROFILE_REACH).mean(axis=1),
             lifted(np.argwhere(inside[::stride, ::stride])[:, ::-1] * stride),
         )
@@ -99,6 +102,15 @@ def crop_around(shape: Shape, camera_from_object: Pose, pixel_size: float, margi
     reach = shape.radius / np.sqrt(max(1 - shape.radius**2 / (centre @ centre), 0.4))
     half = int(np.ceil(reach / pixel_size)) + margin
     return Crop.around(centre, half * pixel_size, 2 * half, roll)
+
+
+def _is_sliver(normals: Array, edges: Array) -> Array:
+    """Whether a face only a few pixels wide lies inside each edge. Blur merges its two edges into one."""
+    rim, within = (
+        normals[tuple(np.rint(edges[:, :2] - depth * edges[:, 2:]).clip(0, len(normals) - 1).astype(int).T[::-1])]
+        for depth in (0.7, 3.5)
+    )
+    return np.asarray(rim.any(axis=1) & within.any(axis=1) & ((rim * within).sum(axis=1) < 0.5))
 
 
 def _blurred(image: Array) -> Array:
