@@ -40,6 +40,9 @@ def learn(
 ) -> None:
     """Add objects to a library, which is created if need be.
 
+    The default method, patches, finds objects in clutter. The published eigenspace, ilas and manifold need an image
+    that the object fills, a plain background, or locate's --box.
+
     \b
     Example:
       posefold learn parts.lib bracket.stl --units mm

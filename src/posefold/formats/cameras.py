@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -73,13 +73,28 @@ def _parse(text: str) -> Fields:
     if text.startswith("<"):
         return _fields(_xml_value(ElementTree.fromstring(text)))
     if text.startswith("{"):
-        return _fields(json.loads(text))
+        return _fields(json.loads(text, object_pairs_hook=_mapping))
     bare = re.sub(r"#.*", "", text)
     if re.fullmatch(r'[-+.,;"\seE0-9\[\]]+', bare):
         return {"k": bare}
-    # OpenCV's first line is not YAML. The base loader builds only text, lists and mappings, whatever the tags say.
-    documents = yaml.load_all(re.sub(r"\A%YAML.*", "", text), yaml.BaseLoader)
+    documents = yaml.load_all(re.sub(r"\A%YAML.*", "", text), _PlainLoader)  # OpenCV's first line is not YAML
     return _fields(next((document for document in documents if isinstance(document, dict)), None))
+
+
+class _PlainLoader(yaml.BaseLoader):
+    """Builds only text, lists and mappings, whatever the tags say."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        return _mapping((str(self.construct_scalar(key)), self.construct_object(value)) for key, value in node.value)
+
+
+def _mapping(pairs: Iterable[tuple[str, object]]) -> Fields:
+    mapping: Fields = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise InputError(f"it gives {key} twice; keep the right one")
+        mapping[key] = value
+    return mapping
 
 
 def _xml_value(element: ElementTree.Element) -> Fields | str:
@@ -129,6 +144,8 @@ def _camera(fields: Fields) -> Camera:
 def _intrinsics(values: Array) -> list[float]:
     if values.size == 4:
         return [float(value) for value in values]
+    if values.size == 16 and not values[3:12:4].any():  # ScanNet pads it to 4x4
+        values = values.reshape(4, 4)[:3, :3]
     if values.size == 9:
         for matrix in (values.reshape(3, 3), values.reshape(3, 3).T):  # Open3D writes it by columns
             if np.array_equal(matrix[2], [0, 0, 1]) and abs(matrix[0, 1]) + abs(matrix[1, 0]) <= 1e-3 * matrix[0, 0]:
@@ -141,12 +158,18 @@ def _intrinsics(values: Array) -> list[float]:
 def _lens(fields: Fields) -> tuple[tuple[float, ...], Literal["pinhole", "fisheye"]]:
     names = [fields.get(key) for key in ("distortionmodel", "model", "cameramodel")]
     name = next((name for name in names if isinstance(name, str)), "")
-    model = "fisheye" if _numbers(fields, "fisheyemodel").any() else _LENSES.get(_plain(name))
+    model = (
+        "fisheye" if _numbers(fields, "fisheyemodel").any() else _LENSES.get(_plain(name).removeprefix("distortion."))
+    )
     terms = _numbers(fields, *_DISTORTION, "coeffs")
     if not terms.size and "k1" in fields:
         terms = np.array([_number(fields, key) if key in fields else 0 for key in _TERMS[model or "pinhole"]])
     if (model is None and terms.any()) or "xi" in fields:
         raise InputError(f"its lens model {name!r} is not supported; calibrate as plumb_bob or equidistant")
+    if np.abs(terms[2:4]).max(initial=0) >= 1 and model == "pinhole":
+        raise InputError(
+            "its distortion terms are not k1, k2, p1, p2, k3; write them in that order, with decimal points"
+        )
     strays = [key for key in fields if re.search("distort|distco", key) and key != "distortionmodel"]
     if not terms.size and (unread := set(strays) - set(_DISTORTION)):
         raise InputError(f"its entry {min(unread)!r} is not understood; name it distortion_coefficients")
@@ -171,6 +194,10 @@ def _numbers(fields: Fields, *keys: str) -> Array:
     try:
         if any(isinstance(cell, list | dict) for cell in cells):
             raise ValueError
-        return np.array(re.findall(r'[^\s,;"\[\]]+', " ".join(map(str, cells))), float)
+        numbers = np.array(re.findall(r'[^\s,;"\[\]]+', " ".join(map(str, cells))), float)
     except ValueError:
         raise InputError(f"its {key} holds something other than numbers; mend it, or calibrate again") from None
+    layout = _fields(fields[key])
+    if "cols" in layout and "rows" in layout and _number(layout, "rows") * _number(layout, "cols") != numbers.size:
+        raise InputError(f"its {key} has {numbers.size} numbers, not rows times cols; mend it, with decimal points")
+    return numbers

@@ -11,9 +11,11 @@ MAX_FACES = 5_000_000
 MAX_MESH_BYTES = 2**30
 
 
-def check_mesh_file(path: Path) -> None:
+def check_mesh_file(path: Path) -> int:
+    """Returns how many faces the file has at least."""
     check_file(path, MAX_MESH_BYTES)
-    check_face_count(_stated_faces(path), path)
+    check_face_count(count := _stated_faces(path), path)
+    return count
 
 
 def check_face_count(count: int, path: Path) -> None:
@@ -34,5 +36,6 @@ def _stated_faces(path: Path) -> int:
                 if sum(member.file_size for member in archive.infolist()) > MAX_MESH_BYTES:
                     raise InputError(f"{path} unpacks to over the limit of {MAX_MESH_BYTES // 2**20} MB; simplify it")
         if marker := {".stl": b"endfacet", ".obj": b"\nf "}.get(suffix):
+            file.seek(0)
             return sum(block.count(marker) for block in iter(lambda: file.read(2**22), b""))
     return 0

@@ -1,5 +1,6 @@
 """Mesh files in, as one shape in metres in the file's own frame, and out."""
 
+import io
 import logging
 from importlib.util import find_spec
 from os import PathLike
@@ -10,9 +11,9 @@ import numpy as np
 from PIL import Image
 
 from posefold.errors import InputError, SetupError, UsageError
-from posefold.formats.files import natural_files
+from posefold.formats.files import natural_files, read_text
 from posefold.formats.mesh_colours import join_parts
-from posefold.formats.mesh_limits import check_face_count, check_mesh_file
+from posefold.formats.mesh_limits import MAX_MESH_BYTES, check_face_count, check_mesh_file
 from posefold.formats.units import METRES, format_length, metres_per
 from posefold.geometry import Shape
 
@@ -50,6 +51,8 @@ def read_mesh(path: str | PathLike[str], units: str | None = None) -> Shape:
     else:
         scale = own_scale
         _check_size(path, size * scale, "in its own unit", "export it again in its true unit")
+    if suffix in _STEP:  # its colours are those of a CAD program's screen, not the part's
+        return Shape(shape.vertices * scale, shape.faces)
     return Shape(shape.vertices * scale, shape.faces, shape.colours, shape.uv, shape.texture)
 
 
@@ -71,19 +74,23 @@ def _load(path: Path) -> tuple[Shape, float]:
     import trimesh
 
     try:
-        check_mesh_file(path)
-        scene = trimesh.load_scene(path, resolver=_resolver(path), process=False)
+        stated_faces, kind = check_mesh_file(path), path.suffix.lower()[1:]
+        # trimesh takes a byte order mark for part of an OBJ's first line, and would lose a vertex.
+        file = io.BytesIO(read_text(path, MAX_MESH_BYTES).encode()) if kind == "obj" else path
+        scene = trimesh.load_scene(file, kind, resolver=_resolver(path), process=False)
         placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
         parts = [(scene.geometry[name], matrix) for matrix, name in placed]
         parts = [(mesh, matrix) for mesh, matrix in parts if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)]
         if not parts:
-            raise InputError(f"{path} has no faces; export it as a triangle mesh, not as points or lines")
-        check_face_count(sum(len(mesh.faces) for mesh, _ in parts), path)
+            raise InputError(f"{path} has no faces, or is cut short; export it again as a mesh of triangles")
+        check_face_count(faces := sum(len(mesh.faces) for mesh, _ in parts), path)
+        if faces < stated_faces and kind != "obj":
+            raise InputError(f"{path} is cut short, with {faces} of its {stated_faces} faces; export it again")
         try:
             shape = join_parts(parts)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        unit = parts[0][0].units if path.suffix.lower() == ".3mf" else None
+        unit = parts[0][0].units if kind == "3mf" else None
         return shape, float(trimesh.units.unit_conversion(unit, "meters")) if unit else 1.0
     except InputError:
         raise

@@ -29,7 +29,7 @@ _COLUMNS = [
     *["box_x", "box_y", "box_width", "box_height", *_VIEW_COLUMNS],
     *["x", "y", "z", "qx", "qy", "qz", "qw", "rotation_std", "x_std", "y_std", "z_std", "error"],
 ]
-_FORMULA = re.compile(r"'*\s*[=+\-@]")
+_FORMULA = re.compile(r"'* *[=+\-@\t\r\n]")
 
 
 class ResultWriter:
@@ -86,7 +86,7 @@ class ResultWriter:
 class _CsvWriter(ResultWriter):
     """A row for each detection, or one without an object for an image that has none."""
 
-    header = (",".join(_COLUMNS) + "\n").encode()
+    header = (",".join(_COLUMNS) + "\r\n").encode()
 
     def _entries(self) -> Iterator[tuple[Key, int]]:
         """No row says that it is its image's last, so the last image is always done again."""
@@ -102,7 +102,7 @@ class _CsvWriter(ResultWriter):
 
     def _text(self, line: Line) -> str:
         text = io.StringIO()
-        writer = csv.DictWriter(text, _COLUMNS, extrasaction="ignore", lineterminator="\n")
+        writer = csv.DictWriter(text, _COLUMNS, extrasaction="ignore")
         for found in line["detections"] or [{}]:
             row = line | found | found.get("view", {})
             pose = found.get("camera_from_object") or {}

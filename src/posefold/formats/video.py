@@ -1,7 +1,9 @@
 """Frames from a video file or a live camera, as upright 8-bit RGB."""
 
+import heapq
 import itertools
 import time
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from os import PathLike
@@ -22,6 +24,7 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".m
 MAX_FRAME_PIXELS = 8192 * 8192
 # Left out are FFmpeg's playlist formats, through which a file could name other files or addresses.
 _CONTAINERS = "mov,avi,matroska,mpeg,mpegts,mpegvideo,asf,h264,hevc"
+_REORDERED_FRAMES = 4
 
 VideoSource = str | PathLike[str] | int
 
@@ -48,11 +51,10 @@ def read_frames(source: VideoSource) -> Iterator[Frame]:
         yield from _live_frames(str(source))
         return
     start, timestamp = None, 0.0
-    for index, (frame, interval) in enumerate(_decoded(Path(str(source)))):
-        start = frame.time if start is None else start
-        stated = None if start is None or frame.time is None else frame.time - start
-        if index:  # where the file's times are missing or out of order, its frame rate stands in
-            timestamp = stated if stated is not None and stated > timestamp else timestamp + interval
+    for index, (frame, stated, interval) in enumerate(_in_time(_decoded(Path(str(source))))):
+        start = stated if start is None else start
+        if index:  # where the file's times are missing or start again, its frame rate stands in
+            timestamp = stated - start if stated - start > timestamp else timestamp + interval
         yield Frame(index, timestamp, turn_image(frame.to_ndarray(format="rgb24"), _orientation(frame)))
 
 
@@ -68,6 +70,27 @@ def _orientation(frame: "VideoFrame") -> int:
     return (1, 8, 3, 6)[round(frame.rotation / 90) % 4]  # the rotation is counter-clockwise
 
 
+def _in_time(frames: Iterator[tuple["VideoFrame", float]]) -> Iterator[tuple["VideoFrame", float, float]]:
+    """Adds each frame's time. Video that was copied out of an AVI has its frames in order but their times shuffled."""
+    waiting: deque[tuple[VideoFrame, float]] = deque()
+    times: list[float] = []
+
+    def release(keep: int) -> Iterator[tuple["VideoFrame", float, float]]:
+        while len(waiting) > keep:
+            frame, interval = waiting.popleft()
+            yield frame, heapq.heappop(times), interval
+
+    try:
+        for frame, interval in frames:
+            waiting.append((frame, interval))
+            heapq.heappush(times, frame.time or 0.0)
+            yield from release(_REORDERED_FRAMES)
+    except InputError:
+        yield from release(0)
+        raise
+    yield from release(0)
+
+
 def _decoded(path: Path) -> Generator[tuple["VideoFrame", float], None, None]:
     """Each frame with the nominal seconds between two. There is at least one."""
     import av
@@ -78,12 +101,16 @@ def _decoded(path: Path) -> Generator[tuple["VideoFrame", float], None, None]:
         limits = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
         with av.open(str(path.absolute()), options=limits, metadata_errors="ignore") as container:
             for stream in container.streams.video[:1]:
-                interval = 1 / float(stream.guessed_rate or 30)
+                interval, packets, reached = 1 / float(stream.guessed_rate or 30), 0, 0
                 for packet in container.demux(stream):
+                    packets, reached = packets + bool(packet.size), max(reached, packet.pts or 0)
                     with suppress(av.InvalidDataError):
                         for frame in packet.decode():
                             count += 1
                             yield frame, interval
+                missing = ((stream.start_time or 0) + (stream.duration or 0) - reached) * (stream.time_base or 0)
+                if packets < stream.frames and missing > max(0.25, 3 * interval):
+                    raise InputError(f"{path} is cut short after {count} frames; copy it again")
     except av.FFmpegError as error:
         where = f" after frame {count - 1}" if count else ""
         raise InputError(f"{path} cannot be decoded{where} ({error.strerror}); export it again as MP4") from None

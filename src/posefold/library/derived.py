@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Sequence
 
+from posefold.errors import LibraryError, UsageError
 from posefold.library.manifest import Entry, Manifest
 from posefold.methods import Features, Method, create_method
 from posefold.records import KnownObject, Progress
@@ -13,7 +14,10 @@ class Recipe:
     """A manifest's method with its options."""
 
     def __init__(self, manifest: Manifest) -> None:
-        self.method: Method = create_method(manifest.method, manifest.settings)
+        try:
+            self.method: Method = create_method(manifest.method, manifest.settings)
+        except UsageError as error:
+            raise LibraryError(f"the library's manifest.json is damaged, or needs a newer posefold: {error}") from None
         options = self.method.Options.model_validate(manifest.settings).model_dump(mode="json")
         self.identity = json.dumps([manifest.method, self.method.version, options], sort_keys=True)
 

@@ -72,11 +72,11 @@ class Library:
         **keywords: Unpack[SourceKeywords],
     ) -> list[str]:
         """Add the sources' objects, all or none, and return their names. The keywords are those of `posefold learn`."""
-        from posefold.library.sources import read_source
+        from posefold.library.sources import check_sources, read_source
 
-        if not sources:
-            raise UsageError("there is nothing to learn; give at least one source")
-        options, manifest = SourceOptions.parse(keywords), self._manifest_to_extend()
+        options = SourceOptions.parse(keywords)
+        check_sources(sources, options)
+        manifest = self._manifest_to_extend()
         if name is not None:
             name = checked_name(name)
             _check_free(name, manifest, replace)

@@ -1,5 +1,6 @@
 """Recognising a source by what it is, and turning it into objects."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -21,6 +22,16 @@ from posefold.library.symmetries import declared_symmetry
 from posefold.records import KnownObject, Progress
 
 Source = str | PathLike[str] | Shape | KnownObject
+
+
+def check_sources(sources: Sequence[Source], options: SourceOptions) -> None:
+    """An option that would be ignored is refused: whoever gives a mesh a `--diameter` expects it to be scaled."""
+    if not sources:
+        raise UsageError("there is nothing to learn; give at least one source")
+    if all(isinstance(source, Shape | KnownObject) or is_mesh(Path(source)) for source in sources):
+        for option in ("camera", "diameter", "board", "square", "box", "turntable", "step"):
+            if getattr(options, option) is not None:
+                raise UsageError(f"--{option} is for photographs and videos, and none was given; leave it out")
 
 
 def read_source(source: Source, name: str | None, options: SourceOptions, progress: Progress) -> list[KnownObject]:

@@ -56,7 +56,7 @@ class Store:
             with suppress(KeyError, ValueError, InputError):
                 return unpack(entry.name, arrays)
         raise LibraryError(
-            f"the object {entry.name!r} is damaged: {path} {'has changed' if path.exists() else 'is missing'}; "
+            f"the object {entry.name!r} is damaged: {path} is {'changed or unreadable' if path.exists() else 'gone'}; "
             "restore that file, learn the object again with --replace, or forget it"
         )
 

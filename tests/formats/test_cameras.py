@@ -1,0 +1,134 @@
+import json
+import re
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from posefold.errors import InputError
+from posefold.geometry import Camera
+
+K = [500.5, 0, 319.25, 0, 510.0, 241.0, 0, 0, 1]
+D = [-0.25, 0.125, 1e-05, -0.002]
+IDEAL = Camera(500.5, 510, 319.25, 241, 640, 480)
+BENT = Camera(500.5, 510, 319.25, 241, 640, 480, tuple(D))
+FISHEYE = Camera(500.5, 510, 319.25, 241, 640, 480, tuple(D), "fisheye")
+PLAIN = {"fx": 500.5, "fy": 510, "cx": 319.25, "cy": 241, "width": 640, "height": 480}
+ROS = f"""image_width: 640
+image_height: 480
+camera_matrix: {{rows: 3, cols: 3, data: {K}}}
+distortion_model: plumb_bob
+distortion_coefficients: {{rows: 1, cols: 4, data: {D}}}
+"""
+TOPIC = "\n".join(
+    [
+        "header:\n  stamp:\n    sec: 7\n  frame_id: optical\nheight: 480\nwidth: 640\ndistortion_model: plumb_bob",
+        *(f"{key}:" + "".join(f"\n- {value}" for value in values) for key, values in (("d", D), ("k", K))),
+        "binning_x: 0\nroi:\n  x_offset: 0\n  y_offset: 0\n  height: 0\n  width: 0\n---\n",
+    ]
+)
+KALIBR = f"""cam0:
+  camera_model: pinhole
+  intrinsics: [500.5, 510, 319.25, 241]
+  distortion_model: equidistant
+  distortion_coeffs: {D}
+  resolution: [640, 480]
+"""
+
+
+def load(folder, text, name="camera.yaml", encoding="utf-8"):
+    (folder / name).write_text(text, encoding)
+    return Camera.load(folder / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (ROS, BENT),
+        (ROS.replace("plumb_bob", "equidistant"), FISHEYE),
+        (TOPIC + TOPIC[:150], BENT),
+        (KALIBR, FISHEYE),
+        (json.dumps(PLAIN), IDEAL),
+        (json.dumps(PLAIN | {"distortion": D, "model": "fisheye"}), FISHEYE),
+        (json.dumps(PLAIN | {"coeffs": D, "model": "distortion.brown_conrady"}), BENT),
+        (
+            json.dumps({"width": 640, "height": 480, "intrinsic_matrix": np.reshape(K, (3, 3)).T.ravel().tolist()}),
+            IDEAL,
+        ),
+        (json.dumps({"3": {"cam_K": K}, "17": {"cam_K": K}}), IDEAL),
+        ("# Camera list\n1 PINHOLE 640 480 500.5 510 319.75 241.5\n", IDEAL),
+        (json.dumps({"fl_x": 500.5, "fl_y": 510, "cx": 319.75, "cy": 241.5, "w": 640, "h": 480, "frames": []}), IDEAL),
+        ("500.5 0 319.25\n0 510 241\n0 0 1\n", IDEAL),
+        ("500.5 0 319.25 0\n0 510 241 0\n0 0 1 0\n0 0 0 1\n", IDEAL),
+        (str(np.reshape(K, (3, 3))), IDEAL),
+    ],
+)
+def test_each_program_s_file(tmp_path, text, expected):
+    assert load(tmp_path, text).for_image(640, 480) == expected
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_as_windows_saves_it(tmp_path, encoding):
+    assert load(tmp_path, f"# caméra\n{ROS}".replace("\n", "\r\n"), encoding=encoding) == BENT
+
+
+@given(
+    st.floats(200, 5000),
+    st.floats(100, 400),
+    st.lists(st.floats(-1, 1, allow_subnormal=False), min_size=8, max_size=8),
+    st.sampled_from(["yml", "xml", "json"]),
+)
+def test_whatever_opencv_writes_is_read_back(tmp_path_factory, focal, centre, terms, suffix):
+    camera = Camera(focal, focal * 1.01, centre, centre + 9, 640, 480, tuple(terms))
+    path = tmp_path_factory.getbasetemp() / f"opencv.{suffix}"
+    storage = cv2.FileStorage(str(path), cv2.FILE_STORAGE_WRITE)
+    entries = {"image_width": 640, "image_height": 480, "cameraMatrix": camera.matrix, "distCoeffs": np.array([terms])}
+    for key, value in entries.items():
+        storage.write(key, value)
+    storage.release()
+    assert Camera.load(path) == camera
+
+
+@given(
+    st.sampled_from([ROS, TOPIC, KALIBR, json.dumps(PLAIN)]),
+    st.integers(0, 300),
+    st.text("-:,[]{}&*e.0 \n", max_size=4),
+)
+def test_a_garbled_file_is_read_or_refused_but_never_crashes(tmp_path_factory, text, place, noise):
+    with suppress(InputError):
+        assert load(tmp_path_factory.getbasetemp(), text[:place] + noise + text[place + 2 :]).fx > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("name: robot", "no camera matrix"),
+        (ROS.replace("plumb_bob", "double_sphere"), "double_sphere"),
+        (ROS.replace("distortion_coefficients", "lens_distortion"), "not understood"),
+        (ROS.replace("-0.25, 0.125", "-0,25, 0,125"), "distortion"),
+        (ROS.split("distortion_coefficients")[0] + "distortion_coefficients:\n  rows: 1\n", "other than numbers"),
+        (ROS.replace("500.5", "0"), "intrinsics"),
+        (ROS + "image_width: 1280\n", "twice"),
+        (json.dumps(PLAIN | {"fx": 0.78, "cx": 0.5}), "in pixels"),
+        (json.dumps(PLAIN | {"fx": "500,5"}), "decimal point"),
+        (json.dumps({"3": {"cam_K": K}, "17": {"cam_K": [600, *K[1:]]}}), "2 different cameras"),
+        ("500,5 0 319,25\n0 510 241\n0 0 1", "decimal point"),
+        ("k: !!python/object/apply:os.getcwd []", "camera matrix"),
+    ],
+)
+def test_what_is_ambiguous_names_its_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=f"camera.yaml.*{cause}"):
+        load(tmp_path, text)
+
+
+def test_real_files_have_their_stated_values(data):
+    stated = re.findall(r"^(\S+)\n(?:  .*\n)*?  (fx=.*)", (data / "cameras/SOURCES.txt").read_text(), re.MULTILINE)
+    assert len(stated) == 7
+    for name, line in stated:
+        values = dict(re.findall(r"(\w+)=(\[.*\]|\S+)", line))
+        lens = json.loads(values["distortion"]), "fisheye" if values["model"] == "equidistant" else "pinhole"
+        expected = Camera(*(json.loads(values[key]) for key in PLAIN), *lens)
+        assert Camera.load(data / "cameras" / name).for_image(expected.width, expected.height) == expected
