@@ -1,0 +1,11 @@
+"""The `patches` method for objects known only from labelled views: which object, where, and from which angles.
+
+Learning is `learn`. Locating (`locator`) runs `propose` or `search`, `resemble`, `fit`, `score` and `angles`.
+"""
+
+from posefold.methods.patches.views.learn import learn_views
+from posefold.methods.patches.views.locator import ViewLocator
+
+__all__ = ["VERSION", "ViewLocator", "learn_views"]
+
+VERSION = 1
