@@ -5,8 +5,9 @@ import os
 import re
 import secrets
 import socket
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
 
 from posefold.compute import core_count
@@ -22,16 +23,17 @@ def ray_session(address: str) -> Iterator[None]:
         raise SetupError("--ray needs the Ray extra; run: pip install 'posefold[ray]'")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
-    if address == "local":
-        _start_on_loopback()
-    else:
-        _join(address)
-    import ray
+    with redirect_stdout(sys.stderr):  # Ray reports a lost worker on standard output, where results may be streaming
+        if address == "local":
+            _start_on_loopback()
+        else:
+            _join(address)
+        import ray
 
-    try:
-        yield
-    finally:
-        ray.shutdown()
+        try:
+            yield
+        finally:
+            ray.shutdown()
 
 
 def _start_on_loopback() -> None:

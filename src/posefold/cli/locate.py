@@ -51,11 +51,14 @@ def locate(
     if output:
         job.check_output(output, format)
     with progress_bars() as progress, ExitStack() as stack:
-        # Before the output is opened, so that a damaged library or an absent cluster costs no earlier results.
+        # Standard output is claimed before Ray diverts it. A file is opened only once the job has started, so that a
+        # damaged library or an absent cluster costs no earlier results.
+        table = None if streams else ResultTable((source.path for source in job.inputs), job.names)
+        results = stack.enter_context(open_results("-", format)) if streams else None
         answer = stack.enter_context(job.started(ray, progress))
-        results = stack.enter_context(open_results(output, format, resume=resume)) if output else None
+        if output and not streams:
+            results = stack.enter_context(open_results(output, format, resume=resume))
         remaining = job.unanswered(results) if results and resume else job.inputs
-        table = None if streams else ResultTable((source.path for source in remaining), job.names)
         total = 0 if any(is_video(source.path) for source in remaining) else len(remaining)
         lines = stack.enter_context(closing(answer(remaining)))
         fresh = (line for line in lines if not (results and results.is_done(line["image"], line["frame"])))

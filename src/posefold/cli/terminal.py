@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from posefold.formats.results import Line
@@ -67,7 +67,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     """On standard output, with the first row as its head."""
     widths = [max(len(printable(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
-        _print_row(row, widths)
+        _print_row(row, widths, sys.stdout)
 
 
 class ResultTable:
@@ -77,6 +77,7 @@ class ResultTable:
 
     def __init__(self, images: Iterable[str], objects: Iterable[str]) -> None:
         self._head: Sequence[str] | None = ("image", "object", *self._NUMBERS)
+        self._file = sys.stdout
         names = (["image", *images], ["object", *objects])
         self._widths = [*(max(len(printable(name)) for name in column) for column in names), *map(len, self._NUMBERS)]
 
@@ -84,10 +85,10 @@ class ResultTable:
         image = line["image"] if line["frame"] is None else f"{line['image']}:{line['frame']}"
         if self._head:
             self._widths[0] += 0 if line["frame"] is None else len(":00000")
-            _print_row(self._head, self._widths)
+            _print_row(self._head, self._widths, self._file)
             self._head = None
         if not line["detections"]:
-            _print_row([image, "(failed)" if "error" in line else "(nothing found)"], self._widths)
+            _print_row([image, "(failed)" if "error" in line else "(nothing found)"], self._widths, self._file)
         for found in line["detections"]:
             view, pose = found["view"], found["camera_from_object"]
             name = f"{found['object']} #{found['track_id']}" if "track_id" in found else found["object"]
@@ -95,14 +96,14 @@ class ResultTable:
             angles = [_fixed(view[key], 1) for key in ("azimuth", "elevation", "roll")]
             place = [_fixed(metres, 4) for metres in (pose["translation"] if pose else [None] * 3)]
             numbers = map(str.rjust, [_fixed(found["score"], 2), box, *angles, *place], self._widths[2:])
-            _print_row([image, name, *numbers], self._widths)
+            _print_row([image, name, *numbers], self._widths, self._file)
 
 
 def _fixed(value: float | None, digits: int) -> str:
     return "-" if value is None else f"{value:z.{digits}f}"
 
 
-def _print_row(cells: Sequence[str], widths: Sequence[int]) -> None:
+def _print_row(cells: Sequence[str], widths: Sequence[int], file: TextIO) -> None:
     text = "  ".join(printable(cell).ljust(width) for cell, width in zip(cells, widths, strict=False)).rstrip()
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    encoding = file.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=file, flush=True)

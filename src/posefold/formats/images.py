@@ -98,7 +98,7 @@ def _check_size(width: int, height: int) -> None:
 
 def _decode(picture: Image.Image) -> Photo:
     # HEIF's decoder turns the pixels itself, and leaves a note of it.
-    orientation = picture.info.get("original_orientation") or picture.getexif().get(ExifTags.Base.Orientation)
+    orientation = picture.info.get("original_orientation") or picture.getexif().get(ExifTags.Base.Orientation, 1)
     focal = _exif_focal_length(picture)
     picture = ImageOps.exif_transpose(picture)
     if not picture.mode.startswith(("I", "F")):

@@ -34,7 +34,7 @@ def result_line(
 
 def _detection(found: Detection) -> Line:
     view = {name: None if angle is None else _rounded(angle, 3) for name, angle in asdict(found.view).items()}
-    view |= {name: view[name] % 360 for name in ("azimuth", "heading") if view[name] is not None}
+    view |= {name: angle % 360 for name in ("azimuth", "heading") if (angle := view[name]) is not None}
     fields = {
         "object": found.object,
         "score": _rounded(found.score, 6),

@@ -66,7 +66,7 @@ def unpack(name: str, arrays: Arrays) -> KnownObject:
     views = []
     for index, label in enumerate(_Labels.model_validate_json(arrays["labels"].tobytes()).views):
         image, mask = arrays[f"view.{index}.image"], arrays[f"view.{index}.mask"]
-        if (image.dtype, mask.dtype, image.shape) != (np.uint8, bool, (*mask.shape[:2], 3)) or mask.ndim != 2:
+        if image.dtype != np.uint8 or mask.dtype != bool or mask.ndim != 2 or image.shape != (*mask.shape, 3):
             raise ValueError(f"view {index} is not an RGB image with its mask")
         pose = label.camera_from_object and Pose.from_matrix(np.reshape(label.camera_from_object, (4, 4)))
         views.append(View(image, mask, label.azimuth, label.elevation, label.instance, label.camera, pose or None))
