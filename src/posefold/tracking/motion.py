@@ -29,9 +29,11 @@ class Motion:
     def at(self, timestamp: float) -> Pose:
         return self.world_from_object.nudged(self.velocity * (timestamp - self.timestamp), self.pivot)
 
-    def observe(self, world_from_object: Pose, timestamp: float) -> None:
+    def observe(self, world_from_object: Pose, timestamp: float, trust: float = 1.0) -> None:
+        """A pose that earns less than full `trust` changes the velocity less."""
         if (elapsed := timestamp - self.timestamp) > 0:
-            self.velocity = step_between(self.world_from_object, world_from_object, self.pivot) / elapsed
+            velocity = step_between(self.world_from_object, world_from_object, self.pivot) / elapsed
+            self.velocity = self.velocity + trust * (velocity - self.velocity)
         self.world_from_object, self.timestamp = world_from_object, timestamp
 
 

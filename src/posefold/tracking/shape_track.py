@@ -20,7 +20,7 @@ from posefold.tracking.viewpoints import Viewpoints
 _LEAST_SUPPORT = 0.14  # clutter alone gives up to 0.1
 _SURE_SUPPORT = 0.35
 # Shares of the track's usual support.
-_GOOD, _ENOUGH_AFTER_A_BREAK, _ENOUGH = 0.8, 0.6, 0.35
+_GOOD, _FAIR, _POOR = 0.8, 0.6, 0.35
 _MOST_COASTED = 20  # frames in which a lost object is still looked for where it should be
 _MOST_FLOW_DEGREES = 30
 _EDGE_PIXELS, _OUTLINE_BIAS_PIXELS = 1.5, 0.2
@@ -53,25 +53,26 @@ class ShapeTrack(Track):
         best, flowing = None, 0
         if self.missed < _MOST_COASTED:
             for alignment, agreeing in self._attempts(shot, predicted):
-                if best is None or alignment.support > best.support:
+                if alignment.support >= (best.support if best else 0) and self._is_credible(
+                    alignment, agreeing, predicted
+                ):
                     best, flowing = alignment, agreeing
-                if best.support >= max(_GOOD * self._usual_support, _LEAST_SUPPORT):
-                    break
-        unbroken = flowing > max(0.25 * self._usual_flow, 5)
-        needed = max((_ENOUGH if unbroken else _ENOUGH_AFTER_A_BREAK) * self._usual_support, _LEAST_SUPPORT)
-        if best is None or best.support < needed:
+                    if best.support >= _GOOD * self._usual_support:
+                        break
+        if best is None:
             self.missed += 1
             return
+        trust = 1.0 if not self._motion.velocity.any() else min(best.support / (_GOOD * self._usual_support), 1) ** 2
         self.missed, self._alignment = 0, best
         # A hidden object must not lower the bar until the background passes it.
         self._usual_support += (0.2 if best.support > self._usual_support else 0.02) * (
             best.support - self._usual_support
         )
         self._usual_flow += 0.1 * (flowing - self._usual_flow)
-        best.teach(self._palette, 0.15 * min(best.support / self._usual_support, 1) ** 2)
+        best.teach(self._palette, 0.15 * trust)
         if self._known.symmetry.axes:
             self._turn_towards(shot.world_from_camera.inverse() @ self._motion.world_from_object, predicted)
-        self._motion.observe(shot.world_from_camera @ self._alignment.camera_from_object, shot.timestamp)
+        self._motion.observe(shot.world_from_camera @ self._alignment.camera_from_object, shot.timestamp, trust)
         self._report(shot)
 
     def agrees_with(self, found: Detection) -> bool:
@@ -93,6 +94,7 @@ class ShapeTrack(Track):
         return other._alignment.support > 1.1 * self._alignment.support
 
     def inherit(self, earlier: Self, shot: Shot) -> None:
+        self._usual_support = max(self._usual_support, _GOOD * earlier._usual_support)
         if self._known.symmetry:
             last = shot.world_from_camera.inverse() @ earlier._motion.world_from_object
             self._turn_towards(last, last)
@@ -132,6 +134,15 @@ class ShapeTrack(Track):
                 yield flowed, np.count_nonzero(np.hypot(*misses.T) < 1.5)
             if start is predicted:
                 yield align(viewpoints, window, palette, window.crop_from_object), 0
+
+    def _is_credible(self, alignment: Alignment, agreeing: int, predicted: Pose) -> bool:
+        """The less of its usual support an alignment has, the more it must follow from the frames before."""
+        pose, centre = alignment.camera_from_object, self._shape.centre
+        rescaled = abs(np.log(np.linalg.norm(pose.apply(centre)) / np.linalg.norm(predicted.apply(centre))))
+        as_predicted = rescaled < 0.04 and pose.degrees_to(predicted) < 8
+        unbroken = agreeing > max(0.25 * self._usual_flow, 5)
+        needed = (_GOOD if self.missed else _FAIR, _FAIR, _POOR)[int(as_predicted) + int(unbroken)]
+        return bool(rescaled < 0.2 and alignment.support >= max(needed * self._usual_support, _LEAST_SUPPORT))
 
     def _starts(self, shot: Shot, predicted: Pose, unmoved: Pose) -> Iterator[Pose]:
         yield predicted
