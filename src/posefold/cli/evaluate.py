@@ -57,6 +57,7 @@ def evaluate(
             if output and not writers:  # only now, so that a mistake in the request costs no earlier results
                 writers.append(stack.enter_context(open_results(output, format)))
             for writer in writers:
+                writer.check_names([found["object"] for found in line["detections"]], [line["image"]])
                 writer.write(line)
 
         outcome = evaluation.evaluate(
@@ -76,6 +77,7 @@ def evaluate(
     if report:
         from posefold.evaluation.report import write_report
 
+        report.parent.mkdir(parents=True, exist_ok=True)
         write_report(outcome, report)
         say(f"wrote {report}")
     if outcome.failures:
@@ -100,7 +102,6 @@ def _check_outputs(
         if report.suffix.lower() not in (".html", ".htm") or report.is_dir():
             raise UsageError(f"the report is a web page, and {report} is not; give a name that ends in .html")
         check_output(report, library, [results] if results else [])
-        report.parent.mkdir(parents=True, exist_ok=True)
 
 
 def _print_json(outcome: "Evaluation") -> None:

@@ -41,7 +41,8 @@ def manifold_plot(rings: Sequence[Ring]) -> bytes:
         line = np.vstack([points, points[:1]])
         line = np.insert(line, np.flatnonzero(gaps > 3 * np.median(gaps)) + 1, np.nan, axis=0)
         axes.plot(*line.T, color=_GREY, linewidth=1, zorder=1)
-        axes.scatter(*points.T, c=azimuths, cmap="hsv", vmin=0, vmax=360, s=14, depthshade=False, zorder=2)
+        x, y, z = points.T
+        axes.scatter(x, y, zs=z, c=azimuths, cmap="hsv", vmin=0, vmax=360, s=14, depthshade=False, zorder=2)
     return _as_svg(figure)
 
 

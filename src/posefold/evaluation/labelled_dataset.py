@@ -18,7 +18,7 @@ from posefold.formats.saved_results import Answer, SavedDetection
 from posefold.formats.views_table import Label
 from posefold.geometry import Array
 from posefold.library import Library
-from posefold.library.loaded import choose_objects
+from posefold.library.loaded import DEFAULT_MIN_SCORE, choose_objects
 from posefold.records import Box
 
 _WRONG = 180.0  # the error of a miss, or of another object
@@ -54,9 +54,10 @@ class LabelledDataset:
                 owners.setdefault(ending, set()).add(index)
         candidates: dict[tuple[int, int], list[Answer]] = {}
         for answer in answers:
-            ending = next((end for end in _endings(Path(answer.image.replace("\\", "/"))) if end in owners), None)
-            if ending and len(owners[ending]) == 1:
-                candidates.setdefault((len(ending), *owners[ending]), []).append(answer)
+            shared = [ending for ending in _endings(Path(answer.image.replace("\\", "/"))) if ending in owners]
+            if shared and len(owners[shared[0]]) == 1:
+                (index,) = owners[shared[0]]
+                candidates.setdefault((len(shared[0]), index), []).append(answer)
         best = {index: rivals for (_, index), rivals in sorted(candidates.items())}
         if twice := [index for index, rivals in best.items() if len(rivals) > 1]:
             raise InputError(f"the results answer {self._labels[twice[0]].image} twice; keep one answer")
@@ -99,7 +100,8 @@ class ViewScores:
 
     @property
     def objects(self) -> list[str]:
-        return list(dict.fromkeys(outcome.truth for outcome in self._outcomes if outcome.truth))
+        asked = {outcome.truth for outcome in self._outcomes}
+        return [name for name in self._library.names if name in asked]
 
     def figures(self, min_score: float, only: str | None = None) -> Figures:
         queries = [outcome for outcome in self._outcomes if outcome.truth and only in (None, outcome.truth)]
@@ -128,7 +130,7 @@ class ViewScores:
 
     def worst(self, count: int) -> list[Case]:
         """The largest errors, and among wrong names the most confident."""
-        faults = [outcome for outcome in self._outcomes if outcome.truth or outcome.best]
+        faults = [outcome for outcome in self._outcomes if outcome.truth or outcome.given(DEFAULT_MIN_SCORE)]
         faults.sort(key=lambda outcome: (-outcome.error, -outcome.best.score if outcome.best else 0))
         cases = []
         for outcome in faults[:count]:

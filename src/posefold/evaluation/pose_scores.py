@@ -1,7 +1,7 @@
 """BOP's localisation task: for n copies of an object in an image, its n best poses count."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ class PoseScores:
                 if d.camera_from_object
             ]
             named_by = self._name_copies(truth, estimates)
-            for name in sorted({item.object for item in (*truth.annotations, *estimates)}):
+            for name in sorted({copy.object for copy in truth.annotations} | {e.object for e in estimates}):
                 self._compare(truth, name, [estimate for estimate in estimates if estimate.object == name], named_by)
 
     @property
@@ -153,6 +153,9 @@ class PoseScores:
         errors = dict(zip(PoseErrors._fields, np.moveaxis(table, 2, 0), strict=True))
         scale = _NOMINAL_WIDTH / truth.width
         errors["mspd"] *= scale
+        # Copies are often turned alike, so a rotation is compared only with that of the copy that it lies nearest to.
+        elsewhere = errors["mssd"] > errors["mssd"].min(axis=1, keepdims=True, initial=np.inf)
+        errors["degrees"][elsewhere] = np.inf
 
         right = match_by_score(errors["projected"] * scale, np.array([_RIGHT_PIXELS]))[:, 0]
         depths = {index: pose.translation[2] for index, pose in zip(right, poses, strict=True)}
@@ -165,9 +168,9 @@ class PoseScores:
         asked = np.s_[: len(counted), counted]
         scores = np.array([*(estimate.score for estimate in best), np.nan])
         claims = {kind: scores[match_by_score(errors[kind][asked], steps)] for kind, steps in _THRESHOLDS.items()}
-        nearest = dict(_closest_pairs(errors["mssd"][asked]))
         for order, column in enumerate(counted):
-            row = nearest.get(order)
+            own = np.flatnonzero(~elsewhere[: len(counted), column])
+            row = own[errors["mssd"][own, column].argmin()] if len(own) else None
             self._targets.append(
                 _Target(
                     truth.question,
@@ -225,12 +228,3 @@ class PoseScores:
 def _met(targets: Sequence[_Target], kind: str, min_score: float) -> Array:
     """Flags (targets, thresholds)."""
     return np.reshape([target.claims[kind] for target in targets], (-1, len(_THRESHOLDS[kind]))) >= min_score
-
-
-def _closest_pairs(errors: Array) -> Iterator[tuple[int, int]]:
-    """(copy, estimate), the closest first, each used once. By score, a wild estimate would take a found copy."""
-    left = errors.copy()
-    for _ in range(min(left.shape)):
-        estimate, copy = np.unravel_index(left.argmin(), left.shape)
-        left[estimate], left[:, copy] = np.inf, np.inf
-        yield int(copy), int(estimate)

@@ -21,7 +21,7 @@ from posefold.library.loaded import DEFAULT_MIN_SCORE
 
 _MOST_CASES = 12
 _MOST_MANIFOLDS = 12
-_MOST_CONFUSED = 24  # objects in the matrix
+_MOST_CONFUSED = 20  # objects in the matrix
 
 
 class _Matrix(NamedTuple):
@@ -47,7 +47,7 @@ def write_report(evaluation: Evaluation, path: str | PathLike[str]) -> None:
     environment.filters.update(jpeg=_jpeg, svg=_svg)
     page = environment.get_template("report.html").render(
         evaluation=evaluation,
-        names=[path.resolve().name for path in (evaluation.library.path, evaluation.dataset)],
+        names=[path.resolve().name for path in (evaluation.results or evaluation.library.path, evaluation.dataset)],
         manifest=manifest,
         version=version("posefold"),
         meanings=MEANINGS,

@@ -55,7 +55,7 @@ def render_scene(
         depth = np.full(colour.shape[:2], np.inf, np.float32)
         for shape, pose, window in visible:
             (x, y), (width, height) = (window[0] - (left, top)) * samples, window[1] - window[0]
-            fine = camera.cropped(*window[0], width, height).resized(samples * width, samples * height)
+            fine = camera.cropped(window[0, 0], window[0, 1], width, height).resized(samples * width, samples * height)
             rendering = render(shape, fine, pose)
             area = np.s_[y : y + fine.height, x : x + fine.width]
             nearer = rendering.mask & (rendering.depth < depth[area])

@@ -1,0 +1,132 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from posefold import Library
+from posefold.evaluation import evaluate
+from posefold.geometry import Pose, Symmetry
+
+BRICK, ROD = 1, 2
+RECALLS = "recognised", "mssd", "mspd", "add", "add_s", "proj5", "within3"
+
+
+@pytest.fixture
+def scored(bop, views_library):
+    def score(*estimates, within="", **options):
+        return evaluate(views_library, bop.root / within, results=bop.results(*estimates), **options)
+
+    return score
+
+
+def test_poses_that_symmetry_makes_equal_are_right_in_every_scene(bop, scored):
+    turns = {
+        BRICK: Pose(np.diag([-1.0, -1, 1])),
+        ROD: Symmetry.about(np.eye(3)[2], 11, np.array([0.01, 0, 0])).discrete[3],
+    }
+    figures = scored(*[(scene, n, score, pose @ turns[n]) for scene, n, score, pose in bop.exact[::-1]]).figures()
+    assert [figures[key] for key in ("targets", "precision", *RECALLS)] == [4] + [100] * 8
+    assert (figures["median_degrees"], figures["median_mm"]) == pytest.approx((0, 0), abs=0.05)
+    assert figures["median_seconds"] == 2
+
+
+def test_one_copy_reported_twice_is_found_once(bop, scored):
+    brick = scored(bop.exact[0], bop.exact[0]).by_object()["obj_000001"]
+    assert [brick[key] for key in ("precision", *RECALLS)] == [50] * 8
+
+
+def test_only_as_many_estimates_count_as_there_are_copies(bop, scored):
+    rod = scored((2, ROD, 0.95, bop.at(0.2, 0.1)), bop.exact[3], within="test/000002").figures()
+    assert (rod["targets"], rod["mssd"], rod["reported"]) == (1, 0, 2)
+
+
+def test_a_wild_estimate_does_not_take_a_found_copy(bop, scored):
+    evaluation = scored((1, BRICK, 0.99, bop.at(-0.15, -0.15)), bop.exact[0], objects=["obj_000001"])
+    assert evaluation.figures()["mssd"] == 50
+    assert [case.verdict[:22] for case in evaluation.scores.worst(2)] == [
+        "Off by 0.0° and 0.0 mm",
+        "Not found; 80% visible",
+    ]
+
+
+def test_a_hidden_copy_is_neither_asked_for_nor_a_false_alarm(bop, scored):
+    figures = scored(*bop.exact, (2, BRICK, 0.9, bop.at(0.1))).figures()
+    assert (figures["targets"], figures["reported"], figures["precision"]) == (4, 5, 100)
+    (bop.root / "test_targets_bop19.json").unlink()
+    assert scored(*bop.exact).figures()["mssd"] == 80
+
+
+def test_thresholds_scale_with_the_diameter_and_the_images_width(bop, scored):
+    # 22 mm is 17% of the brick, and about 11.5 px in an image of half BOP's width.
+    scene, number, score, pose = bop.exact[0]
+    brick = scored((scene, number, score, Pose(translation=(0, 0.022, 0)) @ pose), bop.exact[1]).by_object()[
+        "obj_000001"
+    ]
+    assert (brick["mssd"], brick["mspd"], brick["add"]) == pytest.approx((85, 80, 50))
+    assert brick["median_mm"] == pytest.approx(11)
+
+
+def test_weak_candidates_count_only_without_a_threshold(bop, scored):
+    evaluation = scored(*bop.exact[:3], (2, ROD, 0.2, bop.exact[3][3]))
+    assert [evaluation.figures(score)["mssd"] for score in (0, 0.5)] == [100, 75]
+
+
+def test_another_name_at_an_objects_place_is_a_confusion(bop, scored):
+    small_brick = Pose(bop.at(0).rotation, 2 * bop.exact[3][3].translation)
+    assert scored((2, BRICK, 0.9, small_brick)).scores.confusion()["obj_000002", "obj_000001"] == 1
+
+
+def test_the_library_is_asked_through_each_images_camera(bop, tmp_path, command):
+    Library(tmp_path / "rod.lib", method="eigenspace").learn(bop.root / "models_eval/obj_000002.ply")
+    kept = tmp_path / "kept.csv"
+    arguments = "evaluate", tmp_path / "rod.lib", bop.root, "--json"
+    status, located, messages = command(*arguments, "--output", kept, "--format", "bop")
+    assert status == 0
+    assert "lacks obj_000001" in messages
+    assert [row.split(",")[:3] for row in kept.read_text().splitlines()[1:]] == [["1", "7", "2"], ["2", "7", "2"]]
+    again = json.loads(command(*arguments, "--results", kept)[1])
+    assert [again[key] for key in ("reported", *RECALLS)] == [
+        json.loads(located)[key] for key in ("reported", *RECALLS)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "cause"),
+    [
+        ("results.csv", "1,7,1,0.9,1 0 0 0 1 0 0 0 -1,0 0 500,1", "line 1: R cannot be used"),
+        ("results.csv", "1,7,1,nan,1 0 0 0 1 0 0 0 1,0 0 500,1", "line 1: score cannot be used"),
+        ("results.csv", "\n1,7,1,0.9,1 0 0 0 1", "line 2 is not a whole result"),
+        ("results.csv", "9,7,1,0.9,1 0 0 0 1 0 0 0 1,0 0 500,1", "answers no image"),
+        ("results.csv", '{"image": "000001/rgb/7.png", "detections": []}\n' * 2, "twice"),
+        ("set/test/000001/scene_gt.json", '{"7": [{"obj_id": 1}]}', "7/0/cam_R_m2c"),
+        ("set/test/000001/scene_gt.json", '{"7": [', "is not JSON"),
+        ("set/test/000001/scene_camera.json", "{}", "no camera for image 7"),
+        ("set/models_eval/models_info.json", '{"1": {"diameter": 130}}', "does not describe obj_000002"),
+    ],
+)
+def test_a_faulty_file_gets_one_line_with_its_cause(bop, views_library, command, tmp_path, file, content, cause):
+    results = bop.results(*bop.exact)
+    (tmp_path / file).write_text(content)
+    status, _, messages = command("evaluate", views_library.path, bop.root, "--results", results)
+    assert status == 1
+    assert cause in messages
+    assert messages.count("\n") == 1
+
+
+def test_a_choice_of_splits_is_left_to_the_user(bop, views_library, command):
+    shutil.copytree(bop.root / "test", bop.root / "test_kinect")
+    (bop.root / "test").rename(bop.root / "test_primesense")
+    status, _, messages = command("evaluate", views_library.path, bop.root)
+    assert status == 2
+    assert "test_kinect, test_primesense" in messages
+
+
+def test_figures_agree_with_the_independent_scorer(data, views_library):
+    results = data / "lmo/megapose.csv"
+    scorer = [sys.executable, data.parent / "tools/score.py", "poses", results, data / "lmo"]
+    expected = {key: value for key, value in json.loads(subprocess.check_output(scorer)).items() if value is not None}
+    figures = evaluate(views_library, data / "lmo", results=results).figures()
+    assert {key: figures[key] for key in expected} == pytest.approx(expected, abs=0.01)
