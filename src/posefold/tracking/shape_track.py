@@ -17,8 +17,8 @@ from posefold.tracking.motion import Motion, Steadier, step_between
 from posefold.tracking.track import Shot, Track, best_match
 from posefold.tracking.viewpoints import Viewpoints
 
-_LEAST_SUPPORT = 0.14  # clutter alone gives up to 0.1
-_SURE_SUPPORT = 0.35
+# In photographs an object has 0.3 to 0.7, and the best that clutter offers is about 0.1, seldom 0.2.
+_LEAST_SUPPORT, _FAIR_SUPPORT, _SURE_SUPPORT = 0.15, 0.25, 0.35
 # Shares of the track's usual support.
 _GOOD, _FAIR, _POOR = 0.8, 0.6, 0.35
 _MOST_COASTED = 20  # frames in which a lost object is still looked for where it should be
@@ -114,8 +114,9 @@ class ShapeTrack(Track):
         return not in_view and bool(np.linalg.norm(travel) > self._shape.radius) and self.missed <= _MOST_COASTED
 
     @property
-    def is_beyond_doubt(self) -> bool:
-        return self._usual_support >= _SURE_SUPPORT
+    def is_in_doubt(self) -> bool:
+        patience = 1 if self._usual_support < _FAIR_SUPPORT else 3
+        return self._usual_support < _SURE_SUPPORT and self.overlooked >= patience
 
     def _attempts(self, shot: Shot, predicted: Pose) -> Iterator[tuple[Alignment, int]]:
         """Alignments from ever less likely starts, each with the number of flow constraints that agree with it."""

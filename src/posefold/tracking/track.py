@@ -60,8 +60,8 @@ class Track(ABC):
 
     @property
     @abstractmethod
-    def is_beyond_doubt(self) -> bool:
-        """Whether its own evidence outweighs searches that do not find it."""
+    def is_in_doubt(self) -> bool:
+        """Whether the searches that did not find it outweigh its own evidence."""
 
 
 def best_match(image: Array, template: Array, mask: Array | None = None) -> tuple[Array, float]:

@@ -30,7 +30,6 @@ from posefold.tracking.viewpoints import Viewpoints
 
 NOMINAL_RATE = 30  # frames a second, where nothing says otherwise
 _REMEMBERED = 150  # frames for which a lost object keeps its id
-_MOST_OVERLOOKED = 3
 _SAME_PLACE = 0.5  # the overlap of two boxes
 
 
@@ -183,8 +182,7 @@ class Tracker:
             if track.missed:
                 gone = track.missed > _REMEMBERED or track.has_left(shot)
             else:
-                doubted = track.overlooked >= _MOST_OVERLOOKED and not track.is_beyond_doubt
-                gone = doubted or any(_are_twins(older, track, shot) for older in kept)
+                gone = track.is_in_doubt or any(_are_twins(older, track, shot) for older in kept)
             if not gone:
                 kept.append(track)
         self._tracks = kept

@@ -65,8 +65,8 @@ class ViewTrack(Track):
         return not _inside(_centred(self.last.box, self._expected(shot)), shot).area
 
     @property
-    def is_beyond_doubt(self) -> bool:
-        return True  # the library itself confirms it every few frames
+    def is_in_doubt(self) -> bool:
+        return False  # the library itself confirms it every few frames
 
     def _expected(self, shot: Shot) -> Array:
         return np.asarray(self.last.box.centre + self._velocity * (shot.timestamp - self._timestamp))
