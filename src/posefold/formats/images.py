@@ -61,6 +61,12 @@ def read_photo(source: ImageLike) -> Photo:
         return _decode(picture)
 
 
+def read_alpha(path: Path) -> Array | None:
+    """The opacity of the pixels as they are stored, if the image has one."""
+    with _opened(path) as picture:
+        return np.array(picture.convert("RGBA").getchannel("A")) if picture.has_transparency_data else None
+
+
 def has_exif_camera(path: Path) -> bool:
     """Reads the header only."""
     with _opened(path) as picture:
