@@ -18,7 +18,7 @@ _MOST_LISTED = 20
 def learn(
     library: LibraryArgument,
     sources: Annotated[
-        list[Path], typer.Argument(metavar="SOURCE...", help="Meshes, videos, or folders of meshes or photographs.")
+        list[Path], typer.Argument(metavar="SOURCE", help="Meshes, videos, or folders of meshes or photographs.")
     ],
     name: Annotated[Text, Option("--name", metavar="NAME", help="In place of the source's own name.")] = None,
     replace: Annotated[bool, Option("--replace", help="Replace an object of the same name.")] = False,

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def locate(
     library: options.LibraryArgument,
-    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT...", help="Images, videos, or folders of them.")],
+    inputs: Annotated[list[Path], typer.Argument(metavar="INPUT", help="Images, videos, or folders of them.")],
     camera: options.CameraOption = None,
     fov: options.FovOption = None,
     objects: options.ObjectOption = None,

@@ -42,7 +42,7 @@ def read_camera(path: str | PathLike[str]) -> Camera:
         path = model / ("cameras.bin" if (model / "cameras.bin").exists() else "cameras.txt")
     if path.suffix.lower() == ".bin":
         return _only(read_colmap_cameras(path).values(), path)
-    text = read_text(path, MAX_CAMERA_BYTES).strip()
+    text = re.sub("[\t\xa0]", " ", read_text(path, MAX_CAMERA_BYTES)).strip()  # YAML takes only plain spaces
     if re.search(r"^\d+ +[A-Z_]+ +\d+ +\d+ ", text, re.MULTILINE):
         return _only(read_colmap_cameras(path).values(), path)
     try:
@@ -77,7 +77,7 @@ def _parse(text: str) -> Fields:
     bare = re.sub(r"#.*", "", text)
     if re.fullmatch(r'[-+.,;"\seE0-9\[\]]+', bare):
         return {"k": bare}
-    documents = yaml.load_all(re.sub(r"\A%YAML.*", "", text), _PlainLoader)  # OpenCV's first line is not YAML
+    documents = yaml.load_all(re.sub(r"(?m)^%YAML.*", "", text), _PlainLoader)  # OpenCV's first line is not YAML
     return _fields(next((document for document in documents if isinstance(document, dict)), None))
 
 

@@ -37,10 +37,10 @@ def check_file(path: Path, max_bytes: int | None = None) -> None:
 
 
 def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
-    """The file's text, saved as UTF-8, UTF-16 or Windows-1252."""
+    """The file's text, saved as UTF-8, UTF-16 or Windows-1252, with any line ends."""
     check_file(path, max_bytes)
     # Left to choose from every encoding, the detector reads a short table with a few accents as Chinese.
     decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file; check the path")
-    return str(decoded)
+    return re.sub(r"\r\n?", "\n", str(decoded))

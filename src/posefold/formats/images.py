@@ -106,7 +106,7 @@ def _decode(picture: Image.Image) -> Photo:
     # HEIF's decoder turns the pixels itself, and leaves a note of it.
     orientation = picture.info.get("original_orientation") or picture.getexif().get(ExifTags.Base.Orientation, 1)
     focal = _exif_focal_length(picture)
-    picture = ImageOps.exif_transpose(picture)
+    picture = picture if orientation == 1 else ImageOps.exif_transpose(picture)
     if not picture.mode.startswith(("I", "F")):
         mode = "RGBA" if picture.has_transparency_data else "RGB"
         picture = picture if picture.mode == mode else picture.convert(mode)
