@@ -1,6 +1,7 @@
 """Reading results back: posefold's JSON Lines, or the BOP challenge's CSV from any program."""
 
 import csv
+import io
 import json
 from collections import defaultdict
 from pathlib import Path
@@ -64,11 +65,15 @@ def read_results(path: Path) -> list[Answer]:
     """An image of a BOP file is named SCENE/IMAGE, by its numbers."""
     answers = []
     rows: dict[str, list[_BopRow]] = defaultdict(list)
-    for number, text in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
+    columns = [name.lower() for name in _BOP_COLUMNS]  # the header is optional
+    for number, text in enumerate(io.StringIO(read_text(path, MAX_BYTES), newline=None), 1):
         try:
             if text.lstrip().startswith("{"):
                 answers.append(Answer.model_validate(json.loads(text)))
-            elif row := _bop_row(text):
+            elif "obj_id" in (cells := _cells(text)):
+                columns = cells
+            elif any(cells):
+                row = _bop_row(dict(zip(columns, cells, strict=True)))
                 rows[f"{row.scene_id:06d}/{row.im_id:06d}"].append(row)
         except ValidationError as error:
             first = error.errors()[0]
@@ -82,13 +87,13 @@ def read_results(path: Path) -> list[Answer]:
     return answers + [_bop_answer(image, own) for image, own in rows.items()]
 
 
-def _bop_row(text: str) -> _BopRow | None:
-    """None for the header or an empty line."""
-    cells = [cell.strip() for cell in next(csv.reader([text.strip()], skipinitialspace=True), [])]
-    if not any(cells) or [cell.lower() for cell in cells] == [name.lower() for name in _BOP_COLUMNS]:
-        return None
-    row = dict(zip(_BOP_COLUMNS, cells, strict=True))
-    return _BopRow.model_validate({**row, "R": row["R"].split(), "t": row["t"].split()})
+def _cells(text: str) -> list[str]:
+    delimiter = next((mark for mark in ";\t" if mark in text), ",")
+    return [cell.strip().lower() for cell in next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])]
+
+
+def _bop_row(cells: dict[str, str]) -> _BopRow:
+    return _BopRow.model_validate({**cells, "R": cells.get("r", "").split(), "t": cells.get("t", "").split()})
 
 
 def _bop_answer(image: str, rows: list[_BopRow]) -> Answer:
