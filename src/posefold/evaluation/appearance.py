@@ -6,9 +6,9 @@ import numpy as np
 
 from posefold.display.plots import Ring
 from posefold.features.backbone import PATCH, load_backbone
-from posefold.geometry import Array
+from posefold.geometry import Array, Camera, Shape, render
+from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.methods.appearance.frames import cut_frame
-from posefold.methods.appearance.gallery import render_view
 from posefold.records import KnownObject, View
 
 _MOST_RINGS, _MOST_VIEWS = 3, 48
@@ -37,10 +37,15 @@ def _features(frame: Array) -> Array:
 def _turns(known: KnownObject) -> list[list[View]]:
     """Views of one instance at one elevation, in the order of their azimuths. A shape's are rendered."""
     if known.shape is not None:
-        shape = known.shape.simplified(50_000)
-        return [[render_view(shape, azimuth, 30, _SIDE) for azimuth in range(0, 360, 10)]]
+        return [[view for azimuth in range(0, 360, 10) if (view := _rendered(known.shape, azimuth)).mask.any()]]
     rings: dict[object, list[View]] = defaultdict(list)
     for view in sorted(known.views, key=lambda view: view.azimuth or 0):
         rings[view.instance, view.elevation].append(view)
     fullest = sorted(rings.values(), key=len, reverse=True)[:_MOST_RINGS]
     return [ring[:: -(-len(ring) // _MOST_VIEWS)] for ring in fullest]
+
+
+def _rendered(shape: Shape, azimuth: float) -> View:
+    pose = look_at(shape.centre, direction_from_angles(azimuth, 30), 6 * shape.radius)
+    rendering = render(shape, Camera.from_fov(20, 2 * _SIDE, 2 * _SIDE), pose)
+    return View(rendering.lit(), rendering.mask, azimuth)
