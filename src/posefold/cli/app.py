@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from posefold.cli.demo import demo
 from posefold.cli.evaluate import evaluate
 from posefold.cli.forget import forget
 from posefold.cli.learn import learn
@@ -24,6 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
+app.command()(demo)
 app.command()(learn)
 app.command()(locate)
 app.command()(track)

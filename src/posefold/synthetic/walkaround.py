@@ -10,7 +10,7 @@ from posefold.geometry import Array, Camera, Light, Pose, Shape
 from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.synthetic.scenes import render_scene
 
-_TOWARDS_LAMP = np.array([0.3, -0.4, 0.87])
+TOWARDS_LAMP = np.array([0.3, -0.4, 0.87])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +41,7 @@ class Tabletop:
         table = cv2.resize(table, (camera.width, camera.height), interpolation=cv2.INTER_AREA)
         background = np.where(z[..., None] < 0, table, room)
         placed = [(shape, camera_from_world @ world_from_object) for shape, world_from_object in self.standing]
-        return render_scene(placed, camera, rng, background, Light(tuple(camera_from_world.rotation @ _TOWARDS_LAMP)))
+        return render_scene(placed, camera, rng, background, Light(tuple(camera_from_world.rotation @ TOWARDS_LAMP)))
 
 
 def standing_at(shape: Shape, x: float = 0.0, y: float = 0.0) -> Pose:

@@ -1,0 +1,101 @@
+"""The demo's steps. They use the library as a user would, through files."""
+
+import json
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from posefold.demo.workbench import workbench
+from posefold.display.overlay import draw_detections
+from posefold.display.sheet import contact_sheet
+from posefold.errors import UsageError
+from posefold.formats.images import write_image
+from posefold.formats.meshes import write_glb
+from posefold.geometry import Array, Camera, Pose
+from posefold.geometry.viewpoints import direction_from_angles, look_at
+from posefold.library import Library
+from posefold.records import Progress
+from posefold.synthetic.objects import generated_object, object_kind
+
+CAMERA = Camera.from_fov(52, 1120, 700)
+_LEARNED = 0, 6, 8  # seeds
+_STRANGERS = 1, 2, 3, 4, 5, 7  # other kinds of object, which are never learned
+_SCENES = 3
+_NOTICE = "Made by `posefold demo`, which replaces these files when it runs again. The scenes are rendered.\n"
+
+
+class Outcome(NamedTuple):
+    """One object in one scene. The errors are None if it was missed, or reported where it is not."""
+
+    object: str
+    score: float | None
+    degrees: float | None = None
+    metres: float | None = None
+    distance: float | None = None
+
+
+class Demo:
+    """Writes into one folder, and replaces nothing there but its own earlier files."""
+
+    def __init__(self, folder: Path) -> None:
+        self.shapes = {object_kind(seed): generated_object(seed) for seed in _LEARNED}
+        self.library = Library(folder / "demo.lib")
+        self.camera_file, self.notice = folder / "camera.json", folder / "README.txt"
+        self.models, self.scenes, self.pictures = folder / "models", folder / "scenes", folder / "pictures"
+        ours = self.notice.is_file() and self.notice.read_bytes() == _NOTICE.encode()
+        paths = self.library.path, self.camera_file, self.notice, self.models, self.scenes, self.pictures
+        if not ours and (taken := [path for path in paths if path.exists()]):
+            raise UsageError(f"{taken[0]} exists and is not the demo's; give the demo a new folder")
+
+    def learn(self, progress: Progress) -> None:
+        for folder in (self.models, self.scenes, self.pictures):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.notice.write_bytes(_NOTICE.encode())
+        intrinsics = {name: getattr(CAMERA, name) for name in ("fx", "fy", "cx", "cy", "width", "height")}
+        self.camera_file.write_text(json.dumps(intrinsics, indent=2), encoding="utf-8")
+        meshes = {self.models / f"{name}.glb": shape for name, shape in self.shapes.items()}
+        for path, shape in meshes.items():
+            write_glb(shape, path)
+        for name in self.library.learn(*meshes, replace=True, progress=progress):
+            write_image(self.pictures / f"learned-{name}.jpg", contact_sheet(self.library.object(name)))
+
+    def locate(self, progress: Progress) -> Iterator[tuple[list[Outcome], float]]:
+        """For each scene, what became of each object, and the seconds that locating took."""
+        loaded = self.library.load(progress)
+        for number in range(1, _SCENES + 1):
+            progress("locating", number - 1, _SCENES)
+            image, truth = self.scene(number)
+            path = self.scenes / f"scene-{number}.jpg"
+            write_image(path, image)
+            start = time.perf_counter()
+            detections = loaded.locate(path, self.camera_file, objects=truth)
+            seconds = time.perf_counter() - start
+            write_image(self.pictures / f"found-{number}.jpg", draw_detections(image, detections, CAMERA, self.shapes))
+            outcomes = []
+            for found in detections:
+                pose, true = found.camera_from_object, truth.get(found.object)
+                outcome = Outcome(found.object, found.score)
+                if pose and true:
+                    metres = float(np.linalg.norm(pose.translation - true.translation))
+                    if metres < self.shapes[found.object].radius:
+                        distance = float(np.linalg.norm(truth.pop(found.object).translation))
+                        outcome = Outcome(found.object, found.score, pose.degrees_to(true), metres, distance)
+                outcomes.append(outcome)
+            yield outcomes + [Outcome(name, None) for name in truth], seconds
+        progress("locating", _SCENES, _SCENES)
+
+    def scene(self, number: int) -> tuple[Array, dict[str, Pose]]:
+        """The learned objects among strangers, and their true `camera_from_object`."""
+        rng = np.random.default_rng(number)
+        strangers = [generated_object(seed + 9 * number) for seed in rng.permutation(_STRANGERS)[:5]]
+        middle = rng.permutation([(0.05, -0.22), (0.1, 0.0), (0.05, 0.22)])[: len(self.shapes)]
+        around = [(-0.2, -0.35), (-0.17, -0.12), (-0.17, 0.12), (-0.2, 0.35), (-0.38, 0.0)]
+        places = rng.normal(np.vstack([middle, around]), 0.008)
+        bench = workbench([*self.shapes.values(), *strangers], places, rng)
+        direction = direction_from_angles(rng.uniform(-14, 14), rng.uniform(30, 42))
+        camera_from_world = look_at(np.array([-0.03, 0, 0.06]), direction, 0.86, roll=rng.uniform(-3, 3))
+        truth = {name: camera_from_world @ pose for name, (_, pose) in zip(self.shapes, bench.standing, strict=False)}
+        return bench.photograph(CAMERA, camera_from_world, rng), truth
