@@ -93,10 +93,8 @@ def flow_from(last: Alignment, window: Window) -> Constraints:
 def follow_flow(viewpoints: Viewpoints, window: Window, flow: Constraints) -> Pose:
     """The window's pose, moved as the flow says."""
     spreads = 16.0, 10.0, 6.0, 4.0, 2.5, 1.5, 1.0
-    shape = viewpoints.shape
-    return solve(flow, window.crop.camera, window.crop_from_object, shape.centre, _prior(viewpoints, window), spreads)[
-        0
-    ]
+    prior = 0.03 * _prior(viewpoints, window)  # the flow's points are few, and each weighs little
+    return solve(flow, window.crop.camera, window.crop_from_object, viewpoints.shape.centre, prior, spreads)[0]
 
 
 def align(

@@ -23,6 +23,7 @@ _LEAST_SUPPORT, _FAIR_SUPPORT, _SURE_SUPPORT = 0.15, 0.25, 0.35
 _GOOD, _FAIR, _POOR = 0.8, 0.6, 0.35
 _MOST_COASTED = 20  # frames in which a lost object is still looked for where it should be
 _MOST_FLOW_DEGREES = 30
+_AMPLE_FLOW = 20  # points
 _EDGE_PIXELS, _OUTLINE_BIAS_PIXELS = 1.5, 0.2
 
 
@@ -57,8 +58,9 @@ class ShapeTrack(Track):
                     alignment, agreeing, predicted
                 ):
                     best, flowing = alignment, agreeing
-                    if best.support >= _GOOD * self._usual_support:
-                        break
+                # A few points of flow, on a blank surface, may mislead: then the next attempt does without.
+                if best and best.support >= _GOOD * self._usual_support and not 0 < agreeing < _AMPLE_FLOW:
+                    break
         if best is None:
             self.missed += 1
             return
