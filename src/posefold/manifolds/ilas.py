@@ -17,7 +17,7 @@ _SMOOTHING = 0.05  # of a window's side
 _FLAT = 0.3  # grey levels: a subwindow with less contrast is covered or burnt out
 _LEADERS = 3  # objects whose pose is tried, of those with most votes
 _ROBUST_ROUNDS = 4
-_INDEPENDENT_ERRORS = 7
+_INDEPENDENT_ERRORS = 9
 # A subwindow agrees with a pose within this share of the way to the next view, this share of the window's contrast,
 # and this many grey levels more. Past `_OUTLIER` times the usual squared limit it has no say in the pose.
 _OF_SPACING, _OF_CONTRAST, _GREY_LEVELS = 0.9, 0.45, 3.0

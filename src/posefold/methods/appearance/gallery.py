@@ -17,6 +17,8 @@ from posefold.methods.protocol import Features
 from posefold.records import Box, Detection, KnownObject, Progress, Query, View, ViewAngles
 
 RENDER_STEP = 18.0  # degrees between the rendered views of a shape
+FRAME_RADII = 1.03  # half the side of a render
+MOST_FACES = 200_000
 _RENDER_DISTANCE = 6.0  # radii
 _ROLLS = tuple(float(roll) for roll in range(0, 360, 10))
 
@@ -67,10 +69,12 @@ class Gallery:
         height, width = query.image.shape[:2]
         return frame.box or Box.around(np.clip(frame.to_image(self.corners[view]), 0, [width - 1, height - 1]))
 
-    def detection(self, objects: Sequence[KnownObject], match: Match, frame: Frame, query: Query) -> Detection:
-        """A shape gets the pose that shows it from the matched direction and fills its box."""
+    def detection(
+        self, objects: Sequence[KnownObject], match: Match, frame: Frame, query: Query, elevation: float | None = None
+    ) -> Detection:
+        """The elevation is by default the view's. A shape gets the pose that looks from there and fills its box."""
         known, box = objects[self.objects[match.view]], self.box(match.view, frame, query)
-        elevation = float(self.elevations[match.view])
+        elevation = float(self.elevations[match.view]) if elevation is None else elevation
         if known.shape is None:
             labelled = None if np.isnan(elevation) else elevation
             angles = ViewAngles(match.azimuth % 360, labelled, (frame.roll + 180) % 360 - 180, None, match.azimuth_std)
@@ -117,19 +121,18 @@ def pose_in_box(shape: Shape, camera: Camera, aimed_from_object: Pose, box: Box)
     return pose
 
 
-def render_view(shape: Shape, azimuth: float, elevation: float, side: int) -> View:
-    """An upright view that the shape's bounding sphere fills."""
-    pose = look_at(shape.centre, direction_from_angles(azimuth, elevation), _RENDER_DISTANCE * shape.radius)
-    camera = Crop.around(pose.apply(shape.centre), 1.03 * shape.radius, side).camera
-    rendering = render(shape, camera, pose)
-    # A sheet seen edge on covers no pixel.
-    mask = rendering.mask if rendering.mask.any() else ~rendering.mask
-    return View(rendering.lit(), mask, azimuth, elevation, None, camera, pose)
+def rendered_poses(shape: Shape) -> Iterator[tuple[float, float, Pose]]:
+    """Azimuth, elevation and `camera_from_object` of upright views on rings all round a shape."""
+    for elevation in np.arange(RENDER_STEP / 2 - 90, 90, RENDER_STEP).tolist():
+        count = max(round(360 / RENDER_STEP * np.cos(np.radians(elevation))), 8)
+        for azimuth in (step * 360 / count for step in range(count)):
+            direction = direction_from_angles(azimuth, elevation)
+            yield azimuth, elevation, look_at(shape.centre, direction, _RENDER_DISTANCE * shape.radius)
 
 
 def _renders(shape: Shape, side: int) -> Iterator[View]:
-    shape = shape.simplified(50_000)
-    for elevation in np.arange(RENDER_STEP / 2 - 90, 90, RENDER_STEP):
-        count = max(round(360 / RENDER_STEP * np.cos(np.radians(elevation))), 8)
-        for azimuth in np.arange(count) * 360 / count:
-            yield render_view(shape, float(azimuth), float(elevation), side)
+    shape = shape.simplified(MOST_FACES)
+    for azimuth, elevation, pose in rendered_poses(shape):
+        rendering = render(shape, Crop.around(pose.apply(shape.centre), FRAME_RADII * shape.radius, side).camera, pose)
+        # A sheet seen edge on covers no pixel.
+        yield View(rendering.lit(), rendering.mask | (not rendering.mask.any()), azimuth, elevation)

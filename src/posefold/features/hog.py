@@ -1,0 +1,36 @@
+"""Descriptors of a whole frame that an object fills, on a black background."""
+
+import cv2
+import numpy as np
+from skimage.feature import hog
+
+from posefold.geometry import Array
+
+_COLOUR_BINS = [12, 4, 4]  # of hue, saturation and value
+_COLOUR_WEIGHT = 0.6
+
+
+def hog_with_colour(frame: Array) -> Array:
+    """Histograms of oriented gradients (Dalal and Triggs 2005) and a colour histogram, as one unit vector."""
+    small = cv2.resize(frame, (64, 64), interpolation=cv2.INTER_AREA)
+    gradients = hog(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), pixels_per_cell=(8, 8), cells_per_block=(2, 2))
+    shown = small.any(axis=2).astype(np.uint8)
+    colours = cv2.calcHist(
+        [cv2.cvtColor(small, cv2.COLOR_RGB2HSV)], [0, 1, 2], shown, _COLOUR_BINS, [0, 180, 0, 256, 0, 256]
+    )
+    return _unit(np.concatenate([_unit(gradients), _COLOUR_WEIGHT * _unit(np.sqrt(colours))]))
+
+
+def colour_pixels(frame: Array) -> Array:
+    """The frame at 32 pixels, as one unit vector."""
+    return _unit(cv2.resize(frame, (32, 32), interpolation=cv2.INTER_AREA))
+
+
+def intensities(frame: Array) -> Array:
+    """The frame's grey levels at 32 pixels, flattened."""
+    return np.ravel(cv2.cvtColor(cv2.resize(frame, (32, 32), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2GRAY))
+
+
+def _unit(values: Array) -> Array:
+    vector = values.astype(np.float32).ravel()
+    return vector / max(float(np.linalg.norm(vector)), 1e-12)
