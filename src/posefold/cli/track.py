@@ -76,8 +76,10 @@ def track(
         if page:
             say(f"preview: {page.url}")
         for frame, line, detections in itertools.chain([first], answers):
-            for sink in filter(None, (results, table)):
-                sink.write(line)
+            if results:
+                results.write(line)
+            if table:
+                table.write(line)
             frames_done, ids = frames_done + 1, max([ids, *(found.track_id or 0 for found in detections)])
             if "error" in line or isinstance(frame.photo, InputError):
                 failures += 1

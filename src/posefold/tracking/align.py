@@ -34,7 +34,7 @@ class Window:
             roll = np.degrees(np.arctan2(turn[1, 0] - turn[0, 1], turn[0, 0] + turn[1, 1]))
         self.photo = photo
         self.crop: Crop = crop_around(shape, camera_from_object, self.pixel_size, _MARGIN, roll)
-        self.crop_from_object = self.crop.crop_from_camera @ camera_from_object
+        self.crop_from_object: Pose = self.crop.crop_from_camera @ camera_from_object
         cut = photo.cut(self.crop)
         self.grey = cv2.cvtColor(cut, cv2.COLOR_RGB2GRAY)
         self.image = cv2.GaussianBlur(cut.astype(np.float32), (5, 5), BLUR)
@@ -83,7 +83,7 @@ def flow_from(last: Alignment, window: Window) -> Constraints:
         back, again, _ = cv2.calcOpticalFlowPyrLK(new, old, after, before + after - expected, maxLevel=2, **options)
         kept = (there & again).ravel().astype(bool) & (np.linalg.norm(back - before, axis=1) < 1)
         kept &= last.window.photo.sees(last.window.crop, before)
-    count = 2 * np.count_nonzero(kept)
+    count = 2 * int(kept.sum())
     places, strengths = np.zeros((2, count, CANDIDATES))
     places[:, 0], strengths[:, 0] = after[kept].ravel(), 1
     normals = np.tile(np.eye(2), (count // 2, 1))

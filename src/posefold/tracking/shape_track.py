@@ -134,7 +134,7 @@ class ShapeTrack(Track):
                 flow = flow_from(last, window)
                 flowed = align(viewpoints, window, palette, follow_flow(viewpoints, window, flow), flow)
                 misses = flow.misses(window.crop.camera, flowed.crop_from_object)[:, 0].reshape(-1, 2)
-                yield flowed, np.count_nonzero(np.hypot(*misses.T) < 1.5)
+                yield flowed, int((np.hypot(*misses.T) < 1.5).sum())
             if start is predicted:
                 yield align(viewpoints, window, palette, window.crop_from_object), 0
 

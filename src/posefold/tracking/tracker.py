@@ -63,7 +63,7 @@ class Tracker:
         self._viewpoints = {name: Viewpoints(shape) for name, shape in self._library.shapes.items()}
         self._tracks: list[Track] = []
         self._ids = itertools.count(1)
-        self._schedule = Schedule()
+        self._schedule = Schedule(has_shapes=any(name in self._viewpoints for name in chosen or self._library.objects))
         self._background = BackgroundSearch() if live else None
         self._last: Shot | None = None
         self._has_world = False
