@@ -79,7 +79,7 @@ def mask_outline(mask: Array) -> list[Array]:
 
 def draw_outline(image: Array, shape: Shape, camera: Camera, camera_from_object: Pose, colour: Colour) -> None:
     if loops := silhouette(shape, camera, camera_from_object):
-        pen.tint(image, loops, colour, 0.12)
+        pen.tint(image, loops, colour, 0.06)
         pen.stroke(image, loops, colour, line_width(image), closed=True)
 
 

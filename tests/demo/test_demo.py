@@ -1,0 +1,38 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from posefold.demo import Demo, run
+
+
+@pytest.fixture
+def short_demo(monkeypatch):
+    monkeypatch.setattr(run, "_LEARNED", run._LEARNED[:1])
+    monkeypatch.setattr(run, "_SCENES", 1)
+
+
+def test_the_demo_finds_its_object_and_its_advice_works(short_demo, command, tmp_path):
+    folder = tmp_path / "first try"
+    status, table, messages = command("demo", folder)
+    assert status == 0
+    assert "rendered" in messages
+    assert sorted(path.name for path in (folder / "pictures").iterdir()) == ["found-1.jpg", "learned-drill.jpg"]
+
+    advice = shlex.split(messages.splitlines()[-1])
+    (found,) = json.loads(command(*advice[advice.index("locate") :], "--output", "-")[1])["detections"]
+    truth = Demo(folder).scene(1)[1]["drill"]
+    millimetres = 1000 * np.linalg.norm(found["camera_from_object"]["translation"] - truth.translation)
+    _, name, _, degrees, shift, *_ = table.splitlines()[1].split()
+    assert (name, float(shift)) == ("drill", pytest.approx(millimetres, abs=0.1))
+    assert millimetres < 10
+    assert float(degrees.rstrip("°")) < 2
+
+
+def test_the_demo_leaves_a_users_files_alone(command, tmp_path):
+    (tmp_path / "camera.json").write_text("mine")
+    status, _, messages = command("demo", tmp_path)
+    assert status == 2
+    assert "camera.json exists" in messages
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
