@@ -18,7 +18,7 @@ IMAGES = 10_000
 def run():
     folder = work_folder("batches")
     # The cheapest method, so that whatever a batch itself keeps is not lost in the method's own memory.
-    posefold("learn", folder / "coil.lib", DATA / "coil-20", "--method", "eigenspace")
+    posefold("learn", folder / "coil.lib", DATA / "coil-20", "--method", "eigenspace", "--set", "side=16")
     sources = sorted((DATA / "coil-20").glob("*.png"))
     (folder / "images").mkdir()
     for number in range(IMAGES):

@@ -67,6 +67,21 @@ def test_resuming_answers_only_what_is_missing(command, library, views_folder, v
     assert len(list((tmp_path / "drawn").iterdir())) == 7 - kept
 
 
+def test_resuming_repeats_no_error(command, library, tmp_path):
+    arguments = [
+        "locate",
+        library,
+        tmp_path / "a.mp4",
+        tmp_path / "b.jpg",
+        "--output",
+        tmp_path / "a.jsonl",
+        "--resume",
+    ]
+    command(*arguments)
+    command(*arguments)
+    assert len(answers((tmp_path / "a.jsonl").read_text())) == 2
+
+
 def test_drawings_replace_neither_inputs_nor_each_other(command, library, views_folder, tmp_path):
     for folder, name in (("left", "obj1__0.png"), ("right", "obj2__0.png")):
         (tmp_path / folder).mkdir()

@@ -54,6 +54,12 @@ def test_a_playlist_is_not_followed(tmp_path):
         next(read_frames(tmp_path / "list.mp4"))
 
 
+def test_frames_past_the_limit_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("posefold.formats.video.MAX_FRAME_PIXELS", 40 * 40)
+    with pytest.raises(InputError, match=r"64x48.*over the limit"):
+        next(read_frames(write_video(tmp_path / "a.mp4", [0, 40])))
+
+
 def test_a_number_is_a_device_unless_a_file_has_that_name(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "1").mkdir()

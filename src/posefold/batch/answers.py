@@ -1,6 +1,5 @@
 """Answering one input file, in this process or in a worker."""
 
-import itertools
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,7 +36,7 @@ class Request:
 def answer_input(library: LoadedLibrary, request: Request, source: Input) -> Iterator[Line]:
     """A line for an image, or one for each frame of a video. A failure gives a last line with `error`."""
     path = Path(source.path) if request.root == Path.cwd() else request.root / source.path
-    frame = source.first_frame if is_video(path) else None
+    frame = 0 if is_video(path) else None
     try:
         if path.is_dir():
             raise InputError(f"{path} holds no images or videos; name the folder that has them")
@@ -45,8 +44,9 @@ def answer_input(library: LoadedLibrary, request: Request, source: Input) -> Ite
             yield _answer(library, request, source, None, read_photo(path))
             return
         orientation = video_orientation(path)
-        for decoded in itertools.islice(read_frames(path), frame, None):
-            yield _answer(library, request, source, decoded.index, Photo(decoded.image, orientation))
+        for decoded in read_frames(path):
+            if decoded.index >= source.first_frame:
+                yield _answer(library, request, source, decoded.index, Photo(decoded.image, orientation))
             frame = decoded.index + 1
     except (InputError, UsageError) as error:
         yield result_line(source.path, frame, 0.0, [], error=str(error))

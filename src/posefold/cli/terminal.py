@@ -30,7 +30,8 @@ def counted(count: int, noun: str) -> str:
 
 class MessageHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"{record.levelname.lower()}: {record.getMessage()}")
+        label = f"{record.levelname.lower()}: " if record.levelno > logging.INFO else ""
+        say(label + record.getMessage())
 
 
 @contextmanager

@@ -98,9 +98,11 @@ def _decoded(path: Path) -> Generator[tuple["VideoFrame", float], None, None]:
     check_file(path)
     count = 0
     try:
-        limits = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file", "max_pixels": str(MAX_FRAME_PIXELS)}
+        limits = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
         with av.open(str(path.absolute()), options=limits, metadata_errors="ignore") as container:
             for stream in container.streams.video[:1]:
+                if (width := stream.codec_context.width) * (height := stream.codec_context.height) > MAX_FRAME_PIXELS:
+                    raise InputError(f"{path} is {width}x{height}, over the limit of 8192x8192; reduce it")
                 interval, packets, reached = 1 / float(stream.guessed_rate or 30), 0, 0
                 for packet in container.demux(stream):
                     packets, reached = packets + bool(packet.size), max(reached, packet.pts or 0)
@@ -115,7 +117,7 @@ def _decoded(path: Path) -> Generator[tuple["VideoFrame", float], None, None]:
         where = f" after frame {count - 1}" if count else ""
         raise InputError(f"{path} cannot be decoded{where} ({error.strerror}); export it again as MP4") from None
     if not count:
-        raise InputError(f"{path} holds no video frame that can be decoded; export it again as MP4, 8K at most")
+        raise InputError(f"{path} holds no video frame that can be decoded; export it again as MP4")
 
 
 def _live_frames(device: str) -> Iterator[Frame]:

@@ -82,7 +82,7 @@ class Library:
             _check_free(name, manifest, replace)
         objects: dict[str, KnownObject] = {}
         for source in sources:
-            for known in read_source(source, name, options, progress):
+            for known in read_source(source, name, options, Recipe(manifest), progress):
                 if known.name in objects:
                     cure = "leave --name out" if name else "learn them one at a time, with --name"
                     raise UsageError(f"several objects would be named {known.name!r}; {cure}")

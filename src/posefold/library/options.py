@@ -60,7 +60,7 @@ class SourceOptions:
             _length(given.get("diameter")),
             parse_grid(board) if isinstance(board, str) else board,
             _length(given.get("square")),
-            None if box is None else _placed_box(box),
+            None if box is None else _placed_box(box, "0" if given.get("turntable") else ""),
             _direction(given.get("turntable")),
             step,
         )
@@ -88,11 +88,11 @@ def parse_grid(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def _placed_box(box: str | tuple[str | int, tuple[float, float, float, float]]) -> tuple[str, Box]:
+def _placed_box(box: str | tuple[str | int, tuple[float, float, float, float]], default_place: str) -> tuple[str, Box]:
     place, sides = box.rpartition(":")[::2] if isinstance(box, str) else box
-    if place == "":
+    if not (place := str(place) or default_place):
         raise UsageError("the box does not say where it is; give a photograph or a frame first, as in 0:120,80,200,150")
-    return str(place), as_box(sides)
+    return place, as_box(sides)
 
 
 def _length(length: str | float | None) -> float | None:
