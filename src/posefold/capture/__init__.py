@@ -1,0 +1,1 @@
+"""From photographs to posed, masked views and a shape; and calibration."""

@@ -7,6 +7,8 @@ from typing import Annotated
 
 import typer
 
+from posefold.cli.board import board
+from posefold.cli.calibrate import calibrate
 from posefold.cli.demo import demo
 from posefold.cli.evaluate import evaluate
 from posefold.cli.forget import forget
@@ -30,6 +32,8 @@ app.command()(learn)
 app.command()(locate)
 app.command()(track)
 app.command()(evaluate)
+app.command()(calibrate)
+app.command()(board)
 app.command("list")(list_objects)
 app.command()(show)
 app.command()(forget)
@@ -62,6 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Always ends in SystemExit: 0 when done, 1 when some input failed, 2 for wrong usage."""
     log, handler = logging.getLogger("posefold"), MessageHandler()
     log.addHandler(handler)
+    log.setLevel(logging.INFO)
     try:
         app(arguments, prog_name="posefold")
     except PosefoldError as error:

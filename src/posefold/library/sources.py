@@ -16,6 +16,7 @@ from posefold.formats.transforms import find_transforms
 from posefold.formats.video import is_video, read_frames
 from posefold.geometry import Shape, Symmetry
 from posefold.geometry.find_symmetry import find_symmetry
+from posefold.library.derived import Recipe
 from posefold.library.manifest import checked_name
 from posefold.library.options import SourceOptions
 from posefold.library.symmetries import declared_symmetry
@@ -34,7 +35,9 @@ def check_sources(sources: Sequence[Source], options: SourceOptions) -> None:
                 raise UsageError(f"--{option} is for photographs and videos, and none was given; leave it out")
 
 
-def read_source(source: Source, name: str | None, options: SourceOptions, progress: Progress) -> list[KnownObject]:
+def read_source(
+    source: Source, name: str | None, options: SourceOptions, recipe: Recipe, progress: Progress
+) -> list[KnownObject]:
     """The source's objects, each under its own name unless one is given."""
     if isinstance(source, Shape):
         if name is None:
@@ -43,14 +46,16 @@ def read_source(source: Source, name: str | None, options: SourceOptions, progre
     elif isinstance(source, KnownObject):
         objects = [_with_symmetry(source, options, source.symmetry or None)]
     else:
-        objects = _read_path(Path(source), name, options, progress)
+        objects = _read_path(Path(source), name, options, recipe, progress)
     return [replace(known, name=checked_name(name or known.name)) for known in objects]
 
 
-def _read_path(path: Path, name: str | None, options: SourceOptions, progress: Progress) -> list[KnownObject]:
+def _read_path(
+    path: Path, given_name: str | None, options: SourceOptions, recipe: Recipe, progress: Progress
+) -> list[KnownObject]:
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path")
-    name = name or (path.resolve().name if path.is_dir() else path.stem)
+    name = given_name or (path.resolve().name if path.is_dir() else path.stem)
     if is_mesh(path):
         return _meshes([path], options, progress)
     if options.turntable and (path.is_dir() or is_video(path)):
@@ -61,10 +66,30 @@ def _read_path(path: Path, name: str | None, options: SourceOptions, progress: P
             return _labelled_views(path, options, progress)
         if path.is_dir() and (meshes := mesh_files(path)) and not (options.diameter or options.board):
             return _meshes(meshes, options, progress)
-    raise InputError(
-        f"{path} is nothing that can be learned; give a mesh, a video, or a folder of meshes, photographs or "
-        "labelled views"
+    return _photographs(path, given_name, options, recipe, progress)
+
+
+def _photographs(
+    path: Path, name: str | None, options: SourceOptions, recipe: Recipe, progress: Progress
+) -> list[KnownObject]:
+    from posefold.capture.options import CaptureOptions
+    from posefold.capture.photographs import capture_objects, is_photographs
+    from posefold.library.self_check import check_capture
+
+    if not is_photographs(path):
+        raise InputError(
+            f"{path} is nothing that can be learned; give a mesh, a video, or a folder of meshes, photographs or "
+            "labelled views"
+        )
+    asked, objects = (
+        CaptureOptions(options.camera, options.units, options.diameter, options.board, options.square, options.box),
+        [],
     )
+    for capture in capture_objects(path, asked, progress):
+        known = _with_symmetry(capture.known, options)
+        check_capture(capture, name or known.name, known.symmetry, recipe, progress)
+        objects.append(known)
+    return objects
 
 
 def _meshes(paths: list[Path], options: SourceOptions, progress: Progress) -> list[KnownObject]:

@@ -1,0 +1,50 @@
+"""Which patches are the object's: a linear classifier on pretrained features, fitted to one capture."""
+
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from posefold.capture.hull import NothingLeft
+from posefold.compute import parallel_map
+from posefold.features.backbone import load_backbone
+from posefold.geometry import Array
+
+_LAYER = 9
+_PLACE_AXES = 16
+_MOST_EXAMPLES = 5000  # of each class
+
+
+def patch_features(images: Sequence[Array]) -> list[Array]:
+    """(rows, columns, 384) for each image, whose sides are multiples of the patch's."""
+    backbone = load_backbone((_LAYER,), threaded=False)
+
+    def describe(image: Array) -> Array:
+        patches = backbone(image[None])[0].patches[0]
+        return np.asarray(patches / patches.std(axis=-1, keepdims=True))
+
+    # A patch's features also say where in the image it lies. As the object is in the middle of every cut-out, a
+    # classifier would learn just that. Images with no content show the directions that say it, which are taken out.
+    noise = np.random.default_rng(0).integers(0, 255, images[0].shape, np.uint8)
+    *described, noisy, grey = parallel_map(describe, [*images, noise, np.full_like(noise, 128)])
+    places = np.linalg.eigh(np.cov((noisy + grey).reshape(-1, grey.shape[-1]).T))[1][:, -_PLACE_AXES:].astype(
+        np.float32
+    )
+    return [patches - patches @ places @ places.T for patches in described]
+
+
+def fit_classifier(object_patches: Array, other_patches: Array) -> tuple[Array, float]:
+    """Weights and bias that give a patch's log odds of being the object's."""
+    if not (len(object_patches) and len(other_patches)):
+        raise NothingLeft
+    rng = np.random.default_rng(0)
+    classes = [patches[rng.permutation(len(patches))[:_MOST_EXAMPLES]] for patches in (other_patches, object_patches)]
+    features, labels = np.vstack(classes), np.repeat([0, 1], [len(patches) for patches in classes])
+    mean = features.mean(axis=0)
+    # The labels are rough, so the fit is held back: it must follow what most of them agree on.
+    model = LogisticRegression(C=10 / len(labels), class_weight="balanced", max_iter=40, tol=1e-3)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        weights = model.fit(features - mean, labels).coef_[0]
+    return weights, float(model.intercept_[0] - mean @ weights)

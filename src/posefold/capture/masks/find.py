@@ -1,0 +1,108 @@
+"""From posed photographs to masked cut-outs of the object."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from posefold.capture.hull import Plane, Solid, padded_bounds
+from posefold.capture.masks.backdrop import backdrops
+from posefold.capture.masks.classifier import patch_features
+from posefold.capture.masks.focus import Focus, box_rays, find_focus
+from posefold.capture.masks.patches import rough_solid, shape_outline, sphere_outline
+from posefold.capture.masks.pixels import pixel_masks
+from posefold.capture.masks.support import find_support
+from posefold.capture.shots import (
+    Cutout,
+    Shot,
+    Sphere,
+    cut_out,
+    grown,
+    pixels_across,
+    spread_out,
+    unit,
+    view_directions,
+)
+from posefold.features.backbone import PATCH
+from posefold.geometry import Array, Shape
+from posefold.records import Progress
+
+_SEARCH_VIEWS, _SEARCH_PATCHES = 24, 28
+_CLOSE_PATCHES = 24
+_CUTOUT_SIZES = 256, 512
+_MARGIN = 1.4  # the first solid may lack thin parts
+_PIXEL_ROUNDS = 4
+_STEP = "masking the object"
+
+
+class Masked(NamedTuple):
+    views: list[Cutout]  # one for each shot
+    bounds: Array  # a box that holds the object
+    support: Plane | None
+    up: Array
+
+
+def find_masks(shots: Sequence[Shot], support: Plane | None, progress: Progress) -> Masked:
+    """Masks that the user gave are kept as they are. `support` is the plane under the object, if that is known."""
+    progress(_STEP, 0, 3 + _PIXEL_ROUNDS)
+    focus = find_focus(shots)
+    if support is None:
+        support = find_support(cut_out(shots, focus.body.scaled(2), 400, _orbit_axis(shots, focus)), focus.body)
+    up = _orbit_axis(shots, focus) if support is None else support.normal
+    progress(_STEP, 1, 3 + _PIXEL_ROUNDS)
+    given = shots[0].mask is not None
+    shape = _search(shots, focus, support, up)
+    progress(_STEP, 2, 3 + _PIXEL_ROUNDS)
+
+    sphere, bounds = Sphere(shape.centre, _MARGIN * shape.radius), padded_bounds(shape, _MARGIN - 1)
+    size = int(np.clip(pixels_across(shots, sphere), *_CUTOUT_SIZES))
+    views = cut_out(shots, sphere, size, up)
+    if not given:
+        close = cut_out(shots, sphere, _CLOSE_PATCHES * PATCH, up)
+        features = np.array(patch_features([view.image for view in close]))
+        outlines = np.array([shape_outline(view, shape, _CLOSE_PATCHES) for view in close])
+        seeds = outlines, np.array([~grown(outline, 2) for outline in outlines])
+        core = Sphere(shape.centre, shape.radius)
+        shape, odds = rough_solid(close, features, seeds, _allowed(bounds, 56, shots, support), core, support)
+        odds = [cv2.resize(pixels, (size, size)) for pixels in odds]
+        bare = None if support is None else backdrops(shots, views, shape, support)
+        allowed = _allowed(bounds, 96, shots, support)
+        for done in range(_PIXEL_ROUNDS):
+            progress(_STEP, 3 + done, 3 + _PIXEL_ROUNDS)
+            views = pixel_masks(views, shape, odds, bare)
+            shape = allowed.carved(views, forgiven=round(0.1 * len(views))).main_part().surface()
+    progress(_STEP, 3 + _PIXEL_ROUNDS, 3 + _PIXEL_ROUNDS)
+    return Masked(views, padded_bounds(shape, 0.1), support, up)
+
+
+def _search(shots: Sequence[Shot], focus: Focus, support: Plane | None, up: Array) -> Shape:
+    """A first solid, from wide cut-outs of some of the shots."""
+    some = [shots[index] for index in spread_out(view_directions(shots, focus.core.centre), _SEARCH_VIEWS)]
+    views = cut_out(some, focus.reach, _SEARCH_PATCHES * PATCH, up)
+    allowed = _allowed(focus.reach.bounds, 64, shots, support)
+    if shots[0].mask is not None:
+        return allowed.carved(views, forgiven=len(views) // 4).main_part().surface()
+    within = np.array([sphere_outline(view, focus.core, _SEARCH_PATCHES) for view in views])
+    beyond = np.array([~sphere_outline(view, focus.body.scaled(1.2), _SEARCH_PATCHES) for view in views])
+    features = np.array(patch_features([view.image for view in views]))
+    return rough_solid(views, features, (within, beyond), allowed, focus.core, support)[0]
+
+
+def _allowed(bounds: Array, resolution: int, shots: Sequence[Shot], support: Plane | None) -> Solid:
+    """The space above the support that the user's box looks onto."""
+    solid = Solid.block(bounds, resolution).above(support)
+    for shot in shots:
+        if shot.box:
+            corners = box_rays(shot, shot.box, margin=0.1)
+            inwards = unit(np.cross(corners, np.roll(corners, -1, axis=0)))
+            solid = solid.within(((solid.points() - shot.position) @ inwards.T).min(axis=-1))
+    return solid
+
+
+def _orbit_axis(shots: Sequence[Shot], focus: Focus) -> Array:
+    """Up, for want of a table: the axis that the cameras circle, towards the side that they and their tops are on."""
+    directions = view_directions(shots, focus.core.centre)
+    axis = np.linalg.eigh(np.cov(directions.T))[1][:, 0]
+    tops = np.array([-shot.camera_from_world.rotation[1] for shot in shots])
+    return np.asarray(axis if (2 * directions + tops).mean(axis=0) @ axis >= 0 else -axis)

@@ -1,0 +1,154 @@
+"""Posed photographs, and the square cut-outs around the object that all later steps work on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from posefold.compute import parallel_map
+from posefold.geometry import Array, Camera, Pose, Shape, render
+from posefold.geometry.crop import Crop, Photo
+from posefold.geometry.viewpoints import aim_at
+from posefold.records import Box
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A whole photograph. `mask` and `box` are there only if the user gave them."""
+
+    name: str
+    photo: Photo
+    camera_from_world: Pose
+    mask: Array | None = None
+    box: Box | None = None
+
+    @property
+    def position(self) -> Array:
+        return self.camera_from_world.inverse().translation
+
+
+class Sphere(NamedTuple):
+    centre: Array
+    radius: float
+
+    def scaled(self, factor: float) -> "Sphere":
+        return Sphere(self.centre, self.radius * factor)
+
+    @property
+    def bounds(self) -> Array:
+        return np.array([self.centre - self.radius, self.centre + self.radius])
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """What an ideal camera aimed at the object sees of one shot."""
+
+    name: str
+    image: Array
+    inside: Array  # false beyond the photograph's border
+    mask: Array  # all false until the object is known
+    camera: Camera
+    camera_from_world: Pose
+
+    @property
+    def position(self) -> Array:
+        return self.camera_from_world.inverse().translation
+
+    def project(self, points: Array) -> Array:
+        return self.camera.project(self.camera_from_world.apply(points))
+
+    def resized(self, size: int) -> "Cutout":
+        image, inside, mask = (
+            cv2.resize(layer, (size, size), interpolation=cv2.INTER_AREA)
+            for layer in (self.image, self.inside.astype(np.float32), self.mask.astype(np.float32))
+        )
+        return Cutout(
+            self.name, image, inside > 0.5, mask > 0.5, self.camera.resized(size, size), self.camera_from_world
+        )
+
+    def rays(self, size: int) -> Array:
+        """The directions (size, size, 3) in the world of the pixels of this cut-out at another size."""
+        return self.camera.resized(size, size).rays(pixel_grid(size)) @ self.camera_from_world.rotation
+
+    def outline(self, shape: Shape) -> Array:
+        """The pixels that the shape covers."""
+        return render(shape, self.camera, self.camera_from_world).mask
+
+
+def pixel_grid(size: int) -> Array:
+    """(size, size, 2): each pixel's own x and y."""
+    return np.stack(np.meshgrid(np.arange(size), np.arange(size)), axis=-1)
+
+
+def unit(vectors: Array) -> Array:
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def sample(image: Array, pixels: Array) -> Array:
+    """Bilinear values at (n, 2) positions. Beyond the border, the border's values go on."""
+    # OpenCV limits a map's side, so the positions are folded into rows.
+    where = np.zeros((len(pixels) // 1024 + 1, 1024, 2), np.float32)
+    where.reshape(-1, 2)[: len(pixels)] = pixels
+    values = cv2.remap(image, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(values.reshape(-1, *image.shape[2:])[: len(pixels)])
+
+
+def grown(mask: Array, pixels: float) -> Array:
+    """The mask widened by this distance, or narrowed if it is negative."""
+    return signed_distance(mask) > -pixels
+
+
+def signed_distance(mask: Array) -> Array:
+    """Pixels to the mask's edge, positive inside."""
+    inner, outer = (cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 5) for side in (mask, ~mask))
+    return np.asarray(np.clip(np.where(mask, inner - 0.5, 0.5 - outer), -1e4, 1e4), np.float32)
+
+
+def view_directions(shots: Sequence[Shot] | Sequence[Cutout], centre: Array) -> Array:
+    """Unit vectors (n, 3) from a point towards each camera."""
+    return unit(np.array([shot.position for shot in shots]) - centre)
+
+
+def degrees_between(directions: Array, others: Array) -> Array:
+    return np.asarray(np.degrees(np.arccos(np.clip(directions @ others.T, -1, 1))))
+
+
+def spread_out(directions: Array, count: int, first: int = 0) -> list[int]:
+    """The sorted indices of at most `count` directions, each in turn the farthest from those chosen before."""
+    chosen, nearness = [first], directions @ directions[first]
+    while len(chosen) < min(count, len(directions)):
+        nearness[chosen] = np.inf
+        chosen.append(int(nearness.argmin()))
+        nearness = np.maximum(nearness, directions @ directions[chosen[-1]])
+    return sorted(chosen)
+
+
+def pixels_across(shots: Sequence[Shot], sphere: Sphere) -> float:
+    """How large the sphere usually is in the photographs."""
+    sizes = [shot.photo.camera.fx / np.linalg.norm(shot.position - sphere.centre) for shot in shots]
+    return float(2 * sphere.radius * np.median(sizes))
+
+
+def cut_out(shots: Sequence[Shot], sphere: Sphere, size: int, up: Array) -> list[Cutout]:
+    """The sphere fills each cut-out, and `up` points up in it."""
+
+    def cut(shot: Shot) -> Cutout:
+        centre = shot.camera_from_world.apply(sphere.centre)
+        up_x, up_y, _ = aim_at(centre).rotation @ shot.camera_from_world.rotation @ up
+        half_span = sphere.radius / np.sqrt(max(1 - (sphere.radius / np.linalg.norm(centre)) ** 2, 0.4))
+        crop = Crop.around(centre, half_span, size, roll=-float(np.degrees(np.arctan2(up_x, -up_y))))
+        inside = shot.photo.sees(crop, pixel_grid(size))
+        mask = np.zeros_like(inside)
+        if shot.mask is not None:
+            mask = inside & (Photo(shot.mask.astype(np.uint8) * 255, shot.photo.camera).cut(crop) > 127)
+        camera_from_world = crop.crop_from_camera @ shot.camera_from_world
+        return Cutout(shot.name, shot.photo.cut(crop), inside, mask, crop.camera, camera_from_world)
+
+    return parallel_map(cut, shots)
+
+
+def listed(names: Sequence[str]) -> str:
+    """The first few, for a message."""
+    return ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")

@@ -1,0 +1,112 @@
+"""Hollows and flat tops, which no outline shows: where the object has a pattern, neighbouring views measure its depth."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from posefold.capture.hull import DEPTH, Solid
+from posefold.capture.matching import correlation, neighbours
+from posefold.capture.shots import Cutout, pixel_grid, signed_distance, spread_out, view_directions
+from posefold.compute import parallel_map
+from posefold.geometry import Array, Shape, render
+
+_SIZE = 288
+_MOST_VIEWS = 32
+_WINDOW = 7
+_LEAST_SHARE = 0.15
+_HULL_VOTES = 0.5
+_SETBACKS = 0.6 * np.linspace(0, 1, 25) ** 1.5  # behind the hull, in the object's radii
+_LEAST_CORRELATION = 0.7
+
+
+def measure_depths(views: Sequence[Cutout], hull: Shape) -> list[tuple[Cutout, Array]]:
+    """Some of the views, reduced, each with the depth of its pixels: 0 where the pattern does not tell."""
+    small = [view.resized(_SIZE) for view in views]
+    greys = [cv2.cvtColor(view.image, cv2.COLOR_RGB2GRAY).astype(np.float32) for view in small]
+    others = neighbours(small, hull.centre, degrees=18, count=4)
+
+    def measure(index: int) -> tuple[Cutout, Array]:
+        view, depths = small[index], np.zeros((_SIZE, _SIZE), np.float32)
+        front = render(hull, view.camera, view.camera_from_world).depth
+        within = view.mask & (front > 0)
+        if not within.any():
+            return view, depths
+        x, y, width, height = cv2.boundingRect(within.astype(np.uint8))
+        area = np.s_[y : y + height, x : x + width]
+        front, within = front[area], within[area]
+        front = _spread(front, within, 1.5)
+        pixels = np.dstack([pixel_grid(_SIZE)[area], np.ones_like(front)])
+        scores = np.array(
+            [
+                _sweep(view, small[other], greys[index][area], greys[other], pixels, front, hull)
+                for other in others[index]
+            ]
+        )
+        # The better half of the neighbours: the others may not see the point.
+        scores = np.sort(scores, axis=0)[len(scores) // 2 :].mean(axis=0)
+        setback, sure = _peaks(scores)
+        sure &= signed_distance(np.pad(within, 1))[1:-1, 1:-1] > _WINDOW / 2
+        depths[area] = np.where(sure, front + setback * hull.radius, 0)
+        return view, depths
+
+    measured = parallel_map(measure, spread_out(view_directions(views, hull.centre), _MOST_VIEWS))
+    # On a plain object, the few windows that match are highlights and shadows.
+    return [(view, depths) for view, depths in measured if np.count_nonzero(depths) > _LEAST_SHARE * view.mask.sum()]
+
+
+def _spread(values: Array, known: Array, sigma: float) -> Array:
+    """A blur that takes no account of unknown pixels, and so runs on into them."""
+    weights = known.astype(np.float32)
+    blurred, total = (cv2.GaussianBlur(image, (0, 0), sigma) for image in (values * weights, weights))
+    return np.asarray((blurred + 1e-6 * values[known].mean()) / (total + 1e-6))
+
+
+def _sweep(
+    view: Cutout, other: Cutout, grey: Array, other_grey: Array, pixels: Array, front: Array, hull: Shape
+) -> Array:
+    """(setbacks, height, width): how well the two views agree if the surface lies so far behind the hull."""
+    other_from_view = other.camera_from_world @ view.camera_from_world.inverse()
+    along = (pixels @ (other.camera.matrix @ other_from_view.rotation @ np.linalg.inv(view.camera.matrix)).T).astype(
+        np.float32
+    )
+    start = (along * front[..., None] + other.camera.matrix @ other_from_view.translation).astype(np.float32)
+    start, along = np.moveaxis(start, -1, 0).copy(), np.moveaxis(along, -1, 0).copy()
+    scores = []
+    for setback in _SETBACKS:
+        x, y, z = start + along * np.float32(setback * hull.radius)
+        scores.append(correlation(grey, cv2.remap(other_grey, x / z, y / z, cv2.INTER_LINEAR), _WINDOW))
+    return np.array(scores)
+
+
+def _peaks(scores: Array) -> tuple[Array, Array]:
+    """Each pixel's best setback, and whether that is the one clear peak."""
+    best, peak = scores.argmax(axis=0), scores.max(axis=0)
+    steps = np.arange(len(scores))[:, None, None]
+    rivals = np.where(np.abs(_SETBACKS[steps] - _SETBACKS[best]) > 0.08, scores, -1).max(axis=0)
+    weights = np.maximum(scores - peak + 0.05, 0)
+    setback = np.tensordot(_SETBACKS, weights, 1) / weights.sum(axis=0)
+    return setback, (peak > _LEAST_CORRELATION) & (rivals < peak - 0.1) & (best < len(scores) - 1)
+
+
+def without_free_space(hull: Solid, depths: Sequence[tuple[Cutout, Array]]) -> Solid:
+    """Average the truncated distances to the measured surfaces (Curless and Levoy 1996), and cut the hull by them."""
+    near = hull.distances > -1
+    points = hull.points()[near].astype(np.float32)
+
+    def vote(measured: tuple[Cutout, Array]) -> Array:
+        view, depth = measured
+        projection = (view.camera.matrix @ view.camera_from_world.matrix[:3]).astype(np.float32)
+        x, y, z = projection[:, :3] @ points.T + projection[:, 3:]
+        surface = depth[np.clip(y / z + 0.5, 0, _SIZE - 1).astype(int), np.clip(x / z + 0.5, 0, _SIZE - 1).astype(int)]
+        behind = (z - surface) / hull.voxel
+        counts = (surface > 0) & (behind < 2 * DEPTH)
+        return np.array([np.clip(behind, -DEPTH, DEPTH) * counts, counts], np.float16)
+
+    sums = np.zeros((2, *near.shape), np.float32)
+    sums[:, near] = sum(parallel_map(vote, depths), np.zeros((2, len(points)), np.float32))
+    total, count = ndimage.gaussian_filter(sums, 1.2, axes=(1, 2, 3))
+    # The hull has a vote too, so that a stray match does not dent it. Its say fades as the measurements add up.
+    prior = _HULL_VOTES / (1 + count)
+    return hull.within(hull.voxel * ((total + prior * DEPTH) / (count + prior) + 0.3))
