@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import statistics
 import sys
 import time
 from pathlib import Path
@@ -34,7 +35,7 @@ def demo(
         scenes = list(run.locate(progress))
     rows = [[str(number), *_cells(outcome)] for number, (own, _) in enumerate(scenes, 1) for outcome in own]
     print_table([["scene", "object", "score", "rotation error", "translation error"], *rows])
-    each = sum(seconds for _, seconds in scenes) / len(scenes)
+    each = statistics.median(seconds for _, seconds in scenes)  # the first scene may wait for the compiler
     program = "posefold" if shutil.which("posefold") else f"{shlex.quote(sys.executable)} -m posefold"
     again = shlex.join(map(str, ["locate", folder / run.library.path.name, run.scenes, "--camera", run.camera_file]))
     for line in (
