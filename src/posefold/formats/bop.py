@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple, TypeVar
 
@@ -20,7 +20,7 @@ from pydantic import (
 )
 
 from posefold.errors import InputError
-from posefold.geometry import Array, Camera, Pose, Symmetry
+from posefold.geometry import Camera, Pose, Symmetry
 
 MODELS_INFO = "models_info.json"
 _Content = TypeVar("_Content")
@@ -94,10 +94,6 @@ class SceneImage:
     path: Path | None  # None if the scene lists an image that it does not hold
     camera: Camera  # without a size, which BOP does not state
     annotations: tuple[Annotation, ...]
-
-    def camera_for(self, image: Array) -> Camera:
-        """The camera with this image's size. A cropped BOP image may have its principal point anywhere."""
-        return replace(self.camera, width=image.shape[1], height=image.shape[0])
 
 
 class ModelInfo(NamedTuple):
