@@ -70,7 +70,7 @@ def calibrate(views: Sequence[Corners], width: int, height: int, *, plain: bool 
         if len(used) < FEWEST_VIEWS:
             raise InputError(
                 f"the target was found well in {len(used)} of {len(views)} pictures, and calibrating needs "
-                f"{FEWEST_VIEWS}; check its size (--chessboard counts inner corners, --board squares), and keep it sharp"
+                f"{FEWEST_VIEWS}; check its size (--chessboard counts inner corners, --board squares) and the focus"
             )
         points, pixels = ([views[index][part].astype(np.float32) for index in used] for part in (0, 1))
         start = Camera.from_fov(60, width, height).matrix

@@ -16,7 +16,7 @@ from posefold.records import KnownObject, View
 
 _RESOLUTION = 112
 _FORGIVEN_SHARE = 0.06
-_BORDER = 12  # pixels kept around the object in a stored view
+_BORDER = 0.1  # of a cut-out's side: the background that a stored view keeps around the object
 
 
 def model_shape(views: Sequence[Cutout], bounds: Array, support: Plane | None) -> Shape:
@@ -48,7 +48,7 @@ def known_object(
     kept = []
     for view in views:
         mask = view.mask & grown(view.outline(shape), len(view.mask) / 100)
-        x, y, width, height = cv2.boundingRect(grown(mask, _BORDER).astype(np.uint8))
+        x, y, width, height = cv2.boundingRect(grown(mask, _BORDER * len(mask)).astype(np.uint8))
         kept.append(posed_view(replace(view, mask=mask), object_from_world, scale, (x, y, width, height)))
     return KnownObject(name, replace(shape, vertices=scale * object_from_world.apply(shape.vertices)), tuple(kept))
 

@@ -32,8 +32,8 @@ def shots_on_board(pictures: Sequence[Picture], board: Board) -> list[Shot]:
             placed |= {index: (camera, pose) for index in group if (pose := camera_from_board(corners[index], camera))}
     if len(placed) < max(FEWEST_PICTURES, len(pictures) / 4):
         raise InputError(
-            f"a {board.columns}x{board.rows} board was found in {len(placed)} of {len(pictures)} pictures; use the sheet "
-            "from `posefold board`, give --board and --camera as they are, and keep the sheet large and sharp in view"
+            f"a {board.columns}x{board.rows} board was found in {len(placed)} of {len(pictures)} pictures; use the "
+            "sheet from `posefold board`, check --board and --camera, and keep the sheet large and sharp in view"
         )
     return _shots(pictures, placed)
 
@@ -43,8 +43,9 @@ def shots_from_motion(pictures: Sequence[Picture], progress: Progress) -> list[S
     placed = reconstruct(pictures, progress)
     if len(placed) < max(FEWEST_PICTURES, len(pictures) / 3):
         raise InputError(
-            f"structure from motion placed {len(placed)} of {len(pictures)} pictures: the object was turned or moved, or "
-            "the pictures share too little detail; keep it still on a patterned surface, and walk around it in small steps"
+            f"structure from motion placed {len(placed)} of {len(pictures)} pictures: the object was turned or "
+            "moved against its surroundings, or the pictures share too little detail; keep it still on a patterned "
+            "surface, and walk around it in small steps"
         )
     return _shots(pictures, placed)
 

@@ -1,4 +1,4 @@
-"""Hollows and flat tops, which no outline shows: where the object has a pattern, neighbouring views measure its depth."""
+"""Hollows and flat tops, which no outline shows: neighbouring views measure the depth of what has a pattern."""
 
 from collections.abc import Sequence
 

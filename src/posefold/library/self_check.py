@@ -49,8 +49,8 @@ def check_capture(capture: Capture, name: str, symmetry: Symmetry, recipe: Recip
     right = [miss for miss in placed if miss.degrees < _RIGHT_DEGREES]
     if 3 * len(placed) < len(misses):
         raise InputError(
-            f"{name} was found in {len(placed)} of {len(misses)} of its own photographs, so its poses or masks are wrong, "
-            "or this method cannot tell it from its background; keep it still, on a plainer surface, or give --box"
+            f"{name} was found in {len(placed)} of {len(misses)} of its own photographs, so its poses or masks are "
+            "wrong; keep the object still, stand it on a surface of other colours, or give --box"
         )
     report = f"{name}: located in {len(right)} of {len(misses)} held-out photographs"
     if right:

@@ -43,7 +43,7 @@ def rough_solid(
 ) -> tuple[Shape, list[Array]]:
     """The solid within `allowed` that grows from the seeds, and each view's log odds of a pixel being the object's.
 
-    `features` is (views, patches, patches, 384). `seeds` marks the patches taken for the object, and for its background.
+    `features` is (views, patches, patches, 384). `seeds` marks patches taken for the object, and for background.
     """
     size, patches = len(views[0].image), features.shape[1]
     framed = np.array([_per_patch(view.inside) > 0.5 for view in views])
