@@ -6,7 +6,7 @@ from skimage.feature import hog
 
 from posefold.geometry import Array
 
-_COLOUR_BINS = [12, 4, 4]  # of hue, saturation and value
+_COLOUR_BINS = [24, 6, 6]  # of hue, saturation and value
 _COLOUR_WEIGHT = 0.6
 
 
@@ -14,7 +14,8 @@ def hog_with_colour(frame: Array) -> Array:
     """Histograms of oriented gradients (Dalal and Triggs 2005) and a colour histogram, as one unit vector."""
     small = cv2.resize(frame, (64, 64), interpolation=cv2.INTER_AREA)
     gradients = hog(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), pixels_per_cell=(8, 8), cells_per_block=(2, 2))
-    shown = small.any(axis=2).astype(np.uint8)
+    # Along the outline the background's colour bleeds in, by as much as the mask happens to allow.
+    shown = cv2.erode(small.any(axis=2).astype(np.uint8), np.ones((5, 5), np.uint8))
     colours = cv2.calcHist(
         [cv2.cvtColor(small, cv2.COLOR_RGB2HSV)], [0, 1, 2], shown, _COLOUR_BINS, [0, 180, 0, 256, 0, 256]
     )

@@ -1,5 +1,6 @@
 """The curve that an object's appearance traces as it turns, and how far from it a true view may lie."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -21,6 +22,11 @@ class Match(NamedTuple):
     azimuth_std: float
     score: float
     rank: int = 0  # of the window that answered, where there are windows
+
+
+def identified(objects: Array, matches: Iterable[Match]) -> Array:
+    """For each match, which of the learned views' `objects` it names, or -1."""
+    return np.array([objects[match.view] if match.score >= 0.5 else -1 for match in matches])
 
 
 class CurvePoint(NamedTuple):

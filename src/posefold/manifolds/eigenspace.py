@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.decomposition import PCA
 
 from posefold.geometry import Array
-from posefold.manifolds.curves import Match, ViewLabels, closeness, closest_on_curve, view_spacing
+from posefold.manifolds.curves import Match, ViewLabels, closeness, closest_on_curve, identified, view_spacing
 
 _CURVES_TRIED = 3
 _LIMITS = 0.15, 0.45  # of the distance between unit vectors at which a view stops being accepted
@@ -65,8 +65,8 @@ class ParametricEigenspace(BaseEstimator):  # type: ignore[misc]
         return Match(int(view), found.azimuth, found.azimuth_std, score)
 
     def predict(self, images: Array) -> Array:
-        """The number of the nearest object for each image."""
-        return np.asarray(self.objects_[[self.match(image).view for image in images]])
+        """The number of the object in each image, or -1 for no identification."""
+        return identified(self.objects_, map(self.match, images))
 
 
 def _unit(images: Array) -> Array:

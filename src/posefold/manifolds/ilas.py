@@ -9,14 +9,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.extmath import randomized_svd
 
 from posefold.geometry import Array
-from posefold.manifolds.curves import Match, ViewLabels, closest_on_curve, nearest_fellows
+from posefold.manifolds.curves import Match, ViewLabels, closest_on_curve, identified, nearest_fellows
 from posefold.manifolds.information_sampling import InformationSampling, Search, window_pixels
 
 _MOST_RANKED = 1000  # views
 _SMOOTHING = 0.05  # of a window's side
 _FLAT = 0.3  # grey levels: a subwindow with less contrast is covered or burnt out
 _LEADERS = 3  # objects whose pose is tried, of those with most votes
-_ROBUST_ROUNDS = 4
+_ROBUST_ROUNDS = 6
 _INDEPENDENT_ERRORS = 9
 # A subwindow agrees with a pose within this share of the way to the next view, this share of the window's contrast,
 # and this many grey levels more. Past `_OUTLIER` times the usual squared limit it has no say in the pose.
@@ -106,13 +106,9 @@ class LocalAppearanceSpaces(BaseEstimator):  # type: ignore[misc]
             doubtful += answers
         return max(doubtful, key=lambda answer: (totals[self.objects_[answer.view]], answer.score))
 
-    def nearest_view(self, image: Array, rank: int = 0) -> int:
-        """The learned view that is nearest in the first object's window of this rank, with no vote or confidence."""
-        return int(self._ballot(image, self.ranking_[0, rank]).squares.sum(axis=0).argmin())
-
     def predict(self, images: Array) -> Array:
         """The number of the object in each image, or -1 for no identification."""
-        return np.array([self.objects_[found.view] if found.score >= 0.5 else -1 for found in map(self.match, images)])
+        return identified(self.objects_, map(self.match, images))
 
     def _rank(self, images: Array) -> Array:
         size = self.ranking_side, self.ranking_side
@@ -122,40 +118,45 @@ class LocalAppearanceSpaces(BaseEstimator):  # type: ignore[misc]
         sampling = InformationSampling(self.n_windows, window, window // self.overlap, size, search=self.search)
         return np.asarray(sampling.fit(grey).ranking_)
 
-    def _subwindows(self, images: Array, window: int, smooth: bool = False) -> Array:
-        """(subwindows, n, values). Smoothing stays within the window, and lets fine texture match between views."""
+    def _subwindows(self, images: Array, window: int) -> Array:
+        """(subwindows, n, values)"""
         x, y, side = self.windows_[window]
-        cut = images[:, y : y + side, x : x + side].reshape(len(images), side, side, -1).astype(np.float32)
-        if smooth:
-            cut = np.array([cv2.GaussianBlur(one, (0, 0), _SMOOTHING * side) for one in cut])
         across, small = self.subdivisions, side // self.subdivisions
-        cut = cut.reshape(len(images), across, small, across, small, -1)
-        return cut.transpose(1, 3, 0, 2, 4, 5).reshape(across * across, len(images), -1)
+        cut = images[:, y : y + side, x : x + side].reshape(len(images), across, small, across, small, -1)
+        return cut.transpose(1, 3, 0, 2, 4, 5).reshape(across * across, len(images), -1).astype(np.float32)
+
+    def _smoothed(self, patches: Array) -> Array:
+        """Smoothing lets fine texture match between views. It crosses subwindows, but stays within the window."""
+        side = self.windows_[0, 2]
+        across, small, count = self.subdivisions, side // self.subdivisions, patches.shape[1]
+        tiles = patches.reshape(across, across, count, small, small, -1).transpose(2, 0, 3, 1, 4, 5)
+        smooth = [cv2.GaussianBlur(whole, (0, 0), _SMOOTHING * side) for whole in tiles.reshape(count, side, side, -1)]
+        return np.reshape(smooth, tiles.shape).transpose(1, 3, 0, 2, 4, 5).reshape(patches.shape)
 
     def _fit_window(self, images: Array, window: int, owned: list[Array], instances: Array) -> tuple[Array, ...]:
         """For each subwindow: its mean and eigenvectors, and for each view its point, tolerance and object's share."""
-        patches = self._subwindows(images, window, smooth=True)
+        sharp = self._subwindows(images, window)
+        patches = self._smoothed(sharp)
         means = patches.mean(axis=1, keepdims=True)
         bases = np.array([_eigenvectors(centred, self.n_components) for centred in patches - means])
         points = _projected(patches - means, bases)
         spacings = np.zeros(points.shape[:2], np.float32)
         for own in owned:
             views = points[:, own]
-            fellows = nearest_fellows(np.hstack(views), instances[own])
+            fellows = nearest_fellows(np.concatenate(views, axis=1), instances[own])
             spacings[:, own] = ((views[:, fellows] - views[:, :, None]) ** 2).sum(axis=3).max(axis=2)
         contrast = patches.var(axis=(0, 2)) * patches.shape[2]
         limits = np.minimum(_OF_SPACING**2 * spacings, _OF_CONTRAST**2 * contrast)
         limits += _GREY_LEVELS**2 * patches.shape[2]
-        return means, bases, points, limits, (self._subwindows(images, window) > 0).mean(axis=2, dtype=np.float32)
+        return means, bases, points, limits, (sharp > 0).mean(axis=2, dtype=np.float32)
 
     def _ballot(self, image: Array, window: int) -> _Ballot:
-        patches = self._subwindows(image[None], window, smooth=True)
-        project = _projected_robustly if self.robust else _projected
-        offsets = self.points_[window] - project(patches - self.means_[window], self.bases_[window])
+        sharp, means, bases = self._subwindows(image[None], window), self.means_[window], self.bases_[window]
+        patches = self._smoothed(means + _without_outliers(sharp - means, bases) if self.robust else sharp)
+        offsets = self.points_[window] - _projected(patches - means, bases)
         squares = np.einsum("svk,svk->sv", offsets, offsets)
         nearest, voters = squares.argmin(axis=1), np.arange(len(squares))
-        sharp = self._subwindows(image[None], window).reshape(len(voters), -1, image[0, 0].size)
-        shaded = sharp.std(axis=1).max(axis=1) > _FLAT
+        shaded = sharp.reshape(len(voters), -1, image[0, 0].size).std(axis=1).max(axis=1) > _FLAT
         # Background looks the same behind every object, so it names none.
         valid = shaded & (self.covered_[window][voters, nearest] > 0.1)
         votes = np.bincount(self.objects_[nearest[valid]], minlength=len(self.ranking_))
@@ -199,13 +200,13 @@ def _projected(centred: Array, bases: Array) -> Array:
     return np.concatenate([coordinates, residuals], axis=2)
 
 
-def _projected_robustly(centred: Array, bases: Array) -> Array:
-    """Iteratively reweighted least squares with Cauchy weights; outlying pixels then take the fitted values."""
+def _without_outliers(centred: Array, bases: Array) -> Array:
+    """Project by iteratively reweighted least squares with Cauchy weights, and give outliers their fitted values."""
     fitted = centred @ bases @ bases.mT
     for _ in range(_ROBUST_ROUNDS):
         residuals = np.abs(centred - fitted)
-        scale = 3.5 * np.median(residuals, axis=2, keepdims=True) + _GREY_LEVELS
+        scale = 2.5 * np.median(residuals, axis=2, keepdims=True) + _GREY_LEVELS
         weights = 1 / (1 + (residuals / scale) ** 2)
         weighted = bases * weights.mT
         fitted = (bases @ np.linalg.solve(weighted.mT @ bases, weighted.mT @ centred.mT)).mT
-    return _projected(np.where(weights > 0.2, centred, fitted), bases)
+    return np.where(weights > 0.5, centred, fitted)

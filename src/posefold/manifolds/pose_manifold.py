@@ -60,7 +60,7 @@ class PoseManifold(BaseEstimator):  # type: ignore[misc]
         self.errors_ = np.zeros(0)
         if len(vectors) >= 2 * _FEWEST_PAIRS:
             inputs = self.whitening_.fit_transform(vectors)
-            fitted = self.network_.fit(inputs, targets).predict(inputs)
+            fitted = self.network_.fit(inputs, np.array(targets)).predict(inputs)
             self.errors_ = np.sqrt(np.mean((fitted - targets) ** 2, axis=0))
         return self
 
@@ -71,7 +71,7 @@ class PoseManifold(BaseEstimator):  # type: ignore[misc]
             return None
         vectors = [anchor_vector(_moved(parts, share), self.vector) for share in (1, 0)]
         # Parts that have not moved mean no change, so whatever the network answers for them is its bias.
-        moved, still = self.network_.predict(self.whitening_.transform(vectors))
+        moved, still = self.network_.predict(self.whitening_.transform(np.array(vectors)))
         return np.asarray(moved - still)
 
 

@@ -17,7 +17,7 @@ class Eigenspace:
         side: int = Field(48, ge=8, le=256)
 
     joint = True
-    version = 1
+    version = 2
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -29,4 +29,4 @@ class Eigenspace:
 
     def locator(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> Locator:
         space = with_fitted_arrays(ParametricEigenspace(), features[0], "space")
-        return MatchingLocator(objects, Gallery.restore(features[0]), space, self.options.side, good_enough=0.95)
+        return MatchingLocator(objects, Gallery.restore(features[0]), space, self.options.side)

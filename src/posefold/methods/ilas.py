@@ -30,7 +30,7 @@ class Ilas:
         robust: bool = False
 
     joint = True
-    version = 1
+    version = 2
 
     def __init__(self, options: Options) -> None:
         self.options = options
@@ -42,7 +42,7 @@ class Ilas:
 
     def locator(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> Locator:
         spaces = with_fitted_arrays(self._spaces(), features[0], "spaces")
-        return MatchingLocator(objects, Gallery.restore(features[0]), spaces, self.side, good_enough=0.5)
+        return MatchingLocator(objects, Gallery.restore(features[0]), spaces, self.side)
 
     def _spaces(self) -> LocalAppearanceSpaces:
         options = self.options

@@ -26,6 +26,10 @@ class Frame:
     def to_image(self, points: Array) -> Array:
         return np.asarray(points @ self.image_from_frame[:, :2].T + self.image_from_frame[:, 2])
 
+    @property
+    def thumbnail(self) -> Array:
+        return np.asarray(cv2.resize(self.pixels, (16, 16), interpolation=cv2.INTER_AREA))
+
 
 def cut_frame(image: Array, mask: Array, side: int, roll: float = 0.0) -> Frame:
     """The smallest square, turned by `roll`, that holds the mask."""

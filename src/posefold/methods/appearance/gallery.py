@@ -33,6 +33,8 @@ class Gallery:
     rings: Array
     instances: Array
     corners: Array  # (n, 2, 2): the lowest and highest corner of the object in its frame
+    thumbnails: Array
+    filled: Array  # whether the object filled its image, so that the frame is all of it
 
     @classmethod
     def of(cls, objects: Sequence[KnownObject], side: int, progress: Progress) -> tuple[Self, Array]:
@@ -48,7 +50,9 @@ class Gallery:
                 ring = rings.setdefault((number, view.instance, view.elevation), len(rings))
                 instance = instances.setdefault((number, view.instance), len(instances))
                 elevation = np.nan if view.elevation is None else view.elevation
-                rows.append((number, view.azimuth, elevation, ring, instance, [covered.min(0), covered.max(0)]))
+                corners = covered.min(axis=0), covered.max(axis=0)
+                filled = frame.image_from_frame[0, 0] * side > 0.9 * max(view.mask.shape) and known.shape is None
+                rows.append((number, view.azimuth, elevation, ring, instance, corners, frame.thumbnail, filled))
                 frames.append(frame.pixels)
         progress("framing views", len(objects), len(objects))
         return cls(*map(np.array, zip(*rows, strict=True))), np.array(frames)

@@ -7,13 +7,15 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 
 from posefold.geometry import Array
-from posefold.manifolds.curves import Match
+from posefold.manifolds.curves import Match, closeness
 from posefold.methods.appearance.frames import query_frames
 from posefold.methods.appearance.gallery import Gallery, allowed_objects, rolls_for
 from posefold.methods.protocol import Features
 from posefold.records import Detection, KnownObject, Query
 
 Estimator = TypeVar("Estimator")
+
+_ALIKE = 0.3  # the relative difference between two thumbnails of about the same view
 
 
 class Matcher(Protocol):
@@ -43,7 +45,6 @@ class MatchingLocator:
     gallery: Gallery
     matcher: Matcher
     side: int
-    good_enough: float  # a score at which no other framing is tried
 
     def locate(self, query: Query) -> list[Detection]:
         allowed = allowed_objects(self.objects, query)
@@ -52,8 +53,17 @@ class MatchingLocator:
         answers = []
         for frame in query_frames(query, self.side, rolls_for(self.objects)):
             match = self.matcher.match(frame.pixels, allowed)
-            answers.append((match, frame))
-            if match.score >= self.good_enough and self.objects[self.gallery.objects[match.view]].shape is None:
+            # A plain window fits in many framings, so the whole frame has a say in which is right.
+            learned = self.gallery.thumbnails[match.view].astype(float)
+            difference = float(np.linalg.norm(learned - frame.thumbnail) / (np.linalg.norm(learned) + 1))
+            if self.objects[self.gallery.objects[match.view]].shape is not None:
+                match = match._replace(score=min(match.score, closeness(difference, _ALIKE)))
+            # If nothing fits as a whole, part of it may be hidden: then trust an image framed as the learned one was.
+            as_learned = frame.box is None and bool(self.gallery.filled[match.view])
+            sure = match.score >= 0.5
+            merit = sure, difference < _ALIKE, difference >= _ALIKE and as_learned, match.score - 2 * difference
+            answers.append((merit, match, frame))
+            if sure and as_learned and difference < _ALIKE / 2:
                 break
-        match, frame = max(answers, key=lambda answer: answer[0].score)
+        _, match, frame = max(answers, key=lambda answer: answer[0])
         return [self.gallery.detection(self.objects, match, frame, query)]

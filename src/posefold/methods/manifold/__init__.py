@@ -24,7 +24,7 @@ _SURE_TURN, _SURE_POSE, _SURE_LIKENESS = 20, 12, 0.6
 class Manifold:
     Options = settings.Options
     joint = True
-    version = 1
+    version = 2
 
     def __init__(self, options: settings.Options) -> None:
         self.options = options

@@ -51,5 +51,5 @@ def step_covariance(shape: Shape, pose: Pose, learned: Array, seen: Array) -> Ar
 
 def _step_axes(shape: Shape, pose: Pose) -> Array:
     centre = pose.apply(shape.centre)
-    scales = [1, 1, 1, shape.radius, shape.radius, np.linalg.norm(centre)]
+    scales = [1, 1, 1, shape.radius, shape.radius, float(np.linalg.norm(centre))]
     return np.asarray(np.kron(np.eye(2), aim_at(centre).rotation.T) * scales)

@@ -15,7 +15,7 @@ from posefold.methods.protocol import Features
 
 DESCRIPTORS = {"hog": hog_with_colour, "pixels": colour_pixels}
 _OF_SPACING = 1.15
-_LIMITS = {"hog": (0.5, 0.85), "pixels": (0.2, 0.6)}  # of the distance at which a view stops being accepted
+_LIMITS = {"hog": (0.5, 0.9), "pixels": (0.2, 0.6)}  # of the distance at which a view stops being accepted
 
 
 def describe(frames: Iterable[Array], descriptor: str) -> Array:
