@@ -8,8 +8,7 @@ from posefold.geometry.crop import Photo
 from posefold.manifolds.pose_manifold import PoseManifold
 from posefold.synthetic.objects import generated_object
 from posefold.synthetic.scenes import random_pose, render_scene
-from posefold.tracking.align import Alignment, Window, align, flow_from, follow_flow
-from posefold.tracking.lines import Palette
+from posefold.tracking.align import Window, align, flow_from, follow_flow, settle
 from posefold.tracking.viewpoints import Viewpoints
 
 CAMERA = Camera.from_fov(25, 224, 224)
@@ -22,14 +21,11 @@ class Turn:
         axis, before = rng.normal(size=3), random_pose(shape, CAMERA, rng, 140, (112, 112))
         self.step = np.radians(degrees) * axis / np.linalg.norm(axis)
         after = before.nudged(np.r_[self.step, 0, 0, 0], shape.centre)
-        self.viewpoints, self.palette = Viewpoints(shape), Palette()
-        first, self.window = (
-            Window(Photo(render_scene([(shape, pose)], CAMERA, rng), CAMERA), self.viewpoints, before)
-            for pose in (before, after)
-        )
+        self.viewpoints = Viewpoints(shape)
+        photos = [Photo(render_scene([(shape, pose)], CAMERA, rng), CAMERA) for pose in (before, after)]
+        last, self.palette = settle(self.viewpoints, photos[0], before, rounds=0)
+        first, self.window = last.window, Window(photos[1], self.viewpoints, before)
         self.start, self.truth = first.crop_from_object, first.crop.crop_from_camera @ after
-        last = Alignment(first, self.viewpoints.near(self.start, first.pixel_size), self.start, np.eye(6), 1.0)
-        last.teach(self.palette, 1)
         self.flow = flow_from(last, self.window)
         points, radius = self.flow.points[::2], shape.radius / first.pixel_size
         depths = (points - shape.centre) @ self.start.rotation[2] / shape.radius

@@ -12,6 +12,8 @@ from posefold.tracking.lines import BLUR, CANDIDATES, CREASE, OUTLINE, SIDE_REAC
 from posefold.tracking.solve import Constraints, solve
 from posefold.tracking.viewpoints import Viewpoint, Viewpoints, crop_around
 
+# In photographs an object has 0.3 to 0.7, and the best that clutter offers is about 0.1, seldom 0.2.
+LEAST_SUPPORT = 0.15
 _RADIUS_PIXELS = 45, 100  # a smaller object is enlarged, and a larger one reduced
 _MARGIN = 24
 _FLOW_WEIGHT = 0.1
@@ -56,7 +58,21 @@ class Alignment:
     view: Viewpoint
     crop_from_object: Pose
     information: Array
-    support: float  # the share of the edges that the image shows in place, beyond chance
+    evidence: Array  # (2, n): how surely each edge is found in place, and how surely beside it, by chance
+
+    @property
+    def support(self) -> float:
+        """The share of the edges that the image shows in place, beyond chance."""
+        return self.support_of(slice(None))
+
+    def support_of(self, edges: Array | slice) -> float:
+        chosen = self.evidence[:, edges]
+        found, chance = chosen.sum(axis=1) / max(chosen.shape[1], 1)
+        return max(float((found - chance) / (1 - chance + 1e-9)), 0.0)
+
+    @property
+    def score(self) -> float:
+        return float(1 - 0.5 ** (self.support / LEAST_SUPPORT))
 
     @property
     def camera_from_object(self) -> Pose:
@@ -113,7 +129,19 @@ def align(
         edges = Constraints(view.points[seen], normals, places, strengths, weights[seen])
         everything = edges if flow is None else edges.joined(flow)
         pose, information = solve(everything, camera, pose, viewpoints.shape.centre, prior, spreads)
-    return Alignment(window, view, pose, information, _support(edges, edges.misses(camera, pose), len(seen)))
+    return Alignment(window, view, pose, information, _evidence(edges, edges.misses(camera, pose), seen))
+
+
+def settle(viewpoints: Viewpoints, photo: Photo, camera_from_object: Pose, rounds: int) -> tuple[Alignment, Palette]:
+    """Align a pose that has no frames before it, learning the object's colours on the way."""
+    window, palette = Window(photo, viewpoints, camera_from_object), Palette()
+    view = viewpoints.near(window.crop_from_object, window.pixel_size)
+    alignment = Alignment(window, view, window.crop_from_object, np.eye(6), np.zeros((2, len(view.points))))
+    alignment.teach(palette, 1)
+    for _ in range(rounds):
+        alignment = align(viewpoints, window, palette, alignment.crop_from_object)
+        alignment.teach(palette, 0.5)
+    return alignment, palette
 
 
 def _prior(viewpoints: Viewpoints, window: Window) -> Array:
@@ -124,10 +152,12 @@ def _prior(viewpoints: Viewpoints, window: Window) -> Array:
     return np.asarray(0.1 * pixels_moved**2)
 
 
-def _support(edges: Constraints, misses: Array, count: int) -> float:
-    def share(offset: float) -> float:
-        hits = edges.strengths * np.exp(-0.5 * (misses - offset) ** 2)
-        return float(np.minimum(2 * hits.max(axis=1), 1).sum()) / max(count, 1)
+def _evidence(edges: Constraints, misses: Array, seen: Array) -> Array:
+    """See `Alignment`. An edge outside the frame is not found."""
 
-    chance = (share(-4.0) + share(4.0)) / 2
-    return max((share(0.0) - chance) / (1 - chance + 1e-9), 0.0)
+    def found(offset: float) -> Array:
+        return np.asarray(np.minimum(2 * (edges.strengths * np.exp(-0.5 * (misses - offset) ** 2)).max(axis=1), 1))
+
+    evidence = np.zeros((2, len(seen)))
+    evidence[:, seen] = found(0), (found(-4) + found(4)) / 2
+    return evidence

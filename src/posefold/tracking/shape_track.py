@@ -11,14 +11,12 @@ from posefold.geometry import Array, Pose
 from posefold.geometry.crop import Crop
 from posefold.methods.detections import pose_detection
 from posefold.records import Detection, KnownObject
-from posefold.tracking.align import Alignment, Window, align, flow_from, follow_flow
-from posefold.tracking.lines import Palette
+from posefold.tracking.align import LEAST_SUPPORT, Alignment, Window, align, flow_from, follow_flow, settle
 from posefold.tracking.motion import Motion, Steadier, step_between
 from posefold.tracking.track import Shot, Track, best_match
 from posefold.tracking.viewpoints import Viewpoints
 
-# In photographs an object has 0.3 to 0.7, and the best that clutter offers is about 0.1, seldom 0.2.
-_LEAST_SUPPORT, _FAIR_SUPPORT, _SURE_SUPPORT = 0.15, 0.25, 0.35
+_FAIR_SUPPORT, _SURE_SUPPORT = 0.25, 0.35
 # Shares of the track's usual support.
 _GOOD, _FAIR, _POOR = 0.8, 0.6, 0.35
 _MOST_COASTED = 20  # frames in which a lost object is still looked for where it should be
@@ -33,20 +31,14 @@ class ShapeTrack(Track):
     def __init__(self, known: KnownObject, viewpoints: Viewpoints, found: Detection, shot: Shot) -> None:
         super().__init__(found)
         assert found.camera_from_object is not None
-        self._known, self._viewpoints, self._shape = known, viewpoints, viewpoints.shape
-        self._palette, self._steadier = Palette(), Steadier()
-        window = Window(shot.photo, viewpoints, found.camera_from_object)
-        pose = window.crop_from_object
-        Alignment(window, viewpoints.near(pose, window.pixel_size), pose, np.eye(6), 0).teach(self._palette, 1)
-        # Settle now, or a still object would seem to creep through its first frames.
-        for _ in range(3):
-            self._alignment = align(viewpoints, window, self._palette, pose)
-            self._alignment.teach(self._palette, 0.5)
-            pose = self._alignment.crop_from_object
+        self._known, self._viewpoints, self._shape = known, viewpoints.afresh(), viewpoints.shape
+        self._steadier = Steadier()
+        # Several rounds, or a still object would seem to creep through its first frames.
+        self._alignment, self._palette = settle(self._viewpoints, shot.photo, found.camera_from_object, 3)
         self._usual_support, self._usual_flow = self._alignment.support, 0.0
         self._output = shot.world_from_camera @ self._alignment.camera_from_object
         self._motion = Motion(self._output, shot.timestamp, self._shape.centre)
-        if self._alignment.support >= _LEAST_SUPPORT:
+        if self._alignment.support >= LEAST_SUPPORT:
             self._report(shot)
 
     def follow(self, shot: Shot) -> None:
@@ -145,7 +137,7 @@ class ShapeTrack(Track):
         as_predicted = rescaled < 0.04 and pose.degrees_to(predicted) < 8
         unbroken = agreeing > max(0.25 * self._usual_flow, 5)
         needed = (_GOOD if self.missed else _FAIR, _FAIR, _POOR)[int(as_predicted) + int(unbroken)]
-        return bool(rescaled < 0.2 and alignment.support >= max(needed * self._usual_support, _LEAST_SUPPORT))
+        return bool(rescaled < 0.2 and alignment.support >= max(needed * self._usual_support, LEAST_SUPPORT))
 
     def _starts(self, shot: Shot, predicted: Pose, unmoved: Pose) -> Iterator[Pose]:
         yield predicted
@@ -194,7 +186,7 @@ class ShapeTrack(Track):
         self._output = self._output.nudged(
             gain * step_between(self._output, measured, self._shape.centre), self._shape.centre
         )
-        score = 1 - 0.5 ** (self._alignment.support / _LEAST_SUPPORT)
+        score = self._alignment.score
         self.last = pose_detection(
             self._known, shot.photo.camera, camera_from_world @ self._output, score, self._covariance()
         )

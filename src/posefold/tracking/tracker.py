@@ -22,6 +22,7 @@ from posefold.library import Library, LoadedLibrary
 from posefold.library.loaded import DEFAULT_MIN_SCORE, check_request, choose_objects
 from posefold.library.options import CameraLike, as_camera
 from posefold.records import Detection
+from posefold.tracking.edge_search import EdgeSearch
 from posefold.tracking.search import BackgroundSearch, Findings, Schedule
 from posefold.tracking.shape_track import ShapeTrack
 from posefold.tracking.track import Shot, Track
@@ -61,9 +62,13 @@ class Tracker:
         self._query = partial(self._library.query, camera=as_camera(camera), fov=fov, objects=chosen)
         self._min_score = min_score
         self._viewpoints = {name: Viewpoints(shape) for name, shape in self._library.shapes.items()}
+        asked = [known for name, known in self._library.objects.items() if chosen is None or name in chosen]
+        self._edge_searches = [
+            EdgeSearch(known, self._viewpoints[known.name]) for known in filter(EdgeSearch.suits, asked)
+        ]
         self._tracks: list[Track] = []
         self._ids = itertools.count(1)
-        self._schedule = Schedule(has_shapes=any(name in self._viewpoints for name in chosen or self._library.objects))
+        self._schedule = Schedule(has_shapes=any(known.shape for known in asked))
         self._background = BackgroundSearch() if live else None
         self._last: Shot | None = None
         self._has_world = False
@@ -140,6 +145,9 @@ class Tracker:
     def _search(self, shot: Shot, seen: list[Track]) -> Findings:
         """It may run in another thread, so `seen` holds copies of the tracks as they were in this shot."""
         detections = self._library.answer(shot.query)
+        for search in self._edge_searches:
+            sound = [found for found in detections if found.score >= DEFAULT_MIN_SCORE] + [track.last for track in seen]
+            detections += search.locate(shot.photo, [found.box for found in sound])
         findings = Findings([], set(), set(), set())
         known = set()
         for track in seen:

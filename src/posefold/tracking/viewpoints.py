@@ -1,5 +1,6 @@
 """The edges that a shape shows from one direction, kept so that most frames need no rendering (as in SRT3D)."""
 
+import copy
 from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,7 @@ from posefold.tracking.lines import BLUR, CREASE, OUTLINE, PRINT, PROFILE_REACH,
 
 _SAME_DIRECTION = np.radians(2.0)
 _SAME_SIZE = 0.06
-_KEPT = 256
+_KEPT = 64
 _MOST_FACES = 40_000
 _SURFACE_POINTS = 100
 
@@ -34,7 +35,7 @@ class Viewpoint:
 
 
 class Viewpoints:
-    """Renders a viewpoint when a track first comes near it, and keeps the latest few hundred."""
+    """Renders a viewpoint when a track first comes near it, and keeps the latest few dozen."""
 
     def __init__(self, shape: Shape) -> None:
         self.shape = shape
@@ -44,9 +45,15 @@ class Viewpoints:
     def _drawn(self) -> Shape:
         return self.shape.simplified(_MOST_FACES) if len(self.shape.faces) > 2 * _MOST_FACES else self.shape
 
+    def afresh(self) -> "Viewpoints":
+        """One that has kept none. Threads that shared theirs would not give the same result twice."""
+        other = copy.copy(self)
+        other._drawn, other._kept = self._drawn, deque(maxlen=_KEPT)
+        return other
+
     def near(self, camera_from_object: Pose, pixel_size: float) -> Viewpoint:
         eye = -camera_from_object.apply(self.shape.centre) @ camera_from_object.rotation
-        if kept := list(self._kept):
+        if kept := self._kept:
             eyes, sizes = np.array([view.eye for view in kept]), np.array([view.pixel_size for view in kept])
             distances = np.linalg.norm(eyes, axis=1)
             turns = np.linalg.norm(eyes / distances[:, None] - eye / np.linalg.norm(eye), axis=1) / _SAME_DIRECTION

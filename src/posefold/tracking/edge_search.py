@@ -1,0 +1,185 @@
+"""Find a plain box, can or prism by its edges alone.
+
+Such a mesh has almost nothing for patch features to know, and the real thing is often printed all over. Its symmetry
+leaves few distinct views, so all of them can be slid over the image, as in LINE-2D (Hinterstoisser et al. 2012).
+"""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property, partial
+
+import cv2
+import numpy as np
+
+from posefold.compute import compiled, parallel_map
+from posefold.geometry import Array, Pose
+from posefold.geometry.crop import Photo
+from posefold.geometry.viewpoints import aim_at, look_at, sphere_directions
+from posefold.methods.detections import canonical_pose, pose_detection
+from posefold.records import Box, Detection, KnownObject
+from posefold.tracking.align import Alignment, settle
+from posefold.tracking.lines import CREASE, OUTLINE
+from posefold.tracking.viewpoints import Viewpoint, Viewpoints
+
+_RADIUS, _STRIDE, _POINTS, _BINS = 28, 4, 48, 8  # of a template: pixels, pixels, edge points, edge directions
+_DIRECTIONS, _ROLLS = 300, 30  # steps of about 12 degrees
+_SIZES = np.geomspace(0.095, 0.45, 16)  # the object's radius over the image's shorter side
+_TYPICAL_DISTANCE = 7  # radii
+_PLACES, _FINALISTS = 3, 4  # for each size, and in all
+_LEAST_OUTLINE, _LEAST_CREASES, _LEAST_SIDE = 0.73, 0.25, 0.3  # support
+_MOST_QUADRILATERAL = 0.94
+
+
+class EdgeSearch:
+    def __init__(self, known: KnownObject, viewpoints: Viewpoints) -> None:
+        self._known, self._viewpoints, self._shape = known, viewpoints, viewpoints.shape
+
+    @staticmethod
+    def suits(known: KnownObject) -> bool:
+        simple = len(known.symmetry.discrete) >= 3 or len(known.symmetry.axes) == 1
+        return simple and known.shape is not None and known.shape.is_plain
+
+    def locate(self, photo: Photo, taken: Sequence[Box]) -> list[Detection]:
+        """Only what is plainly in view: most of its outline, and creases that tell it from a flat picture."""
+        if not self._templates[0]:
+            return []
+        levels = parallel_map(partial(self._candidates, photo, taken), _SIZES)
+        rough = [alignment for level in levels for alignment in level if not _looks_flat(alignment.view)]
+        best = sorted(rough, key=lambda alignment: -alignment.support)[:_FINALISTS]
+        fine = parallel_map(lambda alignment: self._settled(photo, alignment.camera_from_object, 3), best)
+        found: list[Detection] = []
+        for alignment in sorted(filter(_is_convincing, fine), key=lambda alignment: -alignment.support):
+            pose = canonical_pose(self._known, alignment.camera_from_object)
+            detection = pose_detection(self._known, photo.camera, pose, alignment.score)
+            if all(detection.box.overlap(box) < 0.3 for box in (*taken, *(other.box for other in found))):
+                found.append(detection)
+        return found
+
+    def _settled(self, photo: Photo, camera_from_object: Pose, rounds: int) -> Alignment:
+        return settle(self._viewpoints.afresh(), photo, camera_from_object, rounds)[0]
+
+    @cached_property
+    def _templates(self) -> tuple[list[Array], Array]:
+        """Each view's rotation, and its edge points as rows of x, y and the bin of the edge's direction."""
+        shape, rotations, templates = self._shape, [], []
+        distance = _TYPICAL_DISTANCE * shape.radius
+        for direction in self._distinct_directions():
+            view = self._viewpoints.afresh().near(look_at(shape.centre, direction, distance), shape.radius / 60)
+            if _looks_flat(view):
+                continue
+            shares = np.cumsum(np.where(view.kinds == OUTLINE, 1, 0.4))  # print hides creases
+            chosen = np.searchsorted(shares, np.linspace(0, shares[-1], _POINTS))
+            for roll in np.arange(_ROLLS) * 360 / _ROLLS:
+                pose = look_at(shape.centre, direction, distance, roll)
+                points, across = pose.apply(view.points[chosen]), view.across[chosen] @ pose.rotation.T
+                pixels = points[:, :2] / points[:, 2:] * _TYPICAL_DISTANCE * _RADIUS
+                bins = np.rint(np.arctan2(across[:, 1], across[:, 0]) / np.pi * _BINS) % _BINS
+                rotations.append(pose.rotation)
+                templates.append(np.column_stack([np.rint(pixels).clip(-_RADIUS, _RADIUS), bins]))
+        return rotations, np.array(templates, np.int64).reshape(-1, _POINTS, 3)
+
+    def _distinct_directions(self) -> list[Array]:
+        symmetry = self._known.symmetry
+        turns = np.array([np.eye(3), *(motion.rotation for motion in symmetry.discrete)])
+        kept: list[Array] = []
+        covered = np.empty((0, 3))
+        for direction in sphere_directions(_DIRECTIONS):
+            if symmetry.axes:
+                gaps = np.abs(np.arccos(covered @ symmetry.axes[0]) - np.arccos(direction @ symmetry.axes[0]))
+            else:
+                gaps = np.linalg.norm(covered - direction, axis=1)
+            if gaps.min(initial=1) > np.radians(7):
+                kept.append(direction)
+                covered = np.vstack([covered, turns @ direction])
+        return kept
+
+    def _candidates(self, photo: Photo, taken: Sequence[Box], size: float) -> list[Alignment]:
+        """The best few places for an object of this size, aligned in an image in which it is small."""
+        camera, (rotations, templates) = photo.camera, self._templates
+        radius = size * min(camera.width, camera.height)
+        columns, rows = (max(round(side * _RADIUS / radius / _STRIDE), 1) for side in (camera.width, camera.height))
+        reduced = _resized(photo, columns * _STRIDE, rows * _STRIDE)
+        responses, winners = (grid[:rows, :columns] for grid in _slide(_responses(reduced.image), templates))
+        for box in taken:
+            left, top, width, height = (np.array(box) * columns / camera.width).clip(0).astype(int)
+            responses[top : top + height + 1, left : left + width + 1] = 0
+        peaks = np.argwhere((responses == cv2.dilate(responses, None)) & (responses > 0))
+        sharper = _resized(photo, round(1.6 * columns * _STRIDE), round(1.6 * rows * _STRIDE))
+        alignments = []
+        for row, column in peaks[np.argsort(responses[tuple(peaks.T)], kind="stable")[-_PLACES:]]:
+            centre = reduced.camera.rays(_STRIDE * np.array([column, row])) * camera.fx * self._shape.radius / radius
+            rotation = aim_at(centre).rotation.T @ rotations[winners[row, column]]
+            alignments.append(self._settled(sharper, Pose(rotation, centre - rotation @ self._shape.centre), 2))
+        return alignments
+
+
+def _resized(photo: Photo, width: int, height: int) -> Photo:
+    image, camera = photo.level(photo.camera.width / width)
+    return Photo(cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), camera.resized(width, height))
+
+
+def _is_convincing(alignment: Alignment) -> bool:
+    outline, creases, weakest_side = _supports(alignment)
+    enough = outline > _LEAST_OUTLINE and creases > _LEAST_CREASES and weakest_side > _LEAST_SIDE
+    return enough and not _looks_flat(alignment.view)
+
+
+def _supports(alignment: Alignment) -> tuple[float, float, float]:
+    """Of the outline, of the creases, and of the outline's weakest side: clutter seldom offers the short sides too."""
+    view = alignment.view
+    outwards = view.across[view.kinds == OUTLINE]
+    sides = [(view.kinds == OUTLINE) & (view.across @ direction > np.cos(np.radians(15))) for direction in outwards]
+    weakest = min((alignment.support_of(side) for side in sides if side.sum() >= 0.06 * len(outwards)), default=0.0)
+    return alignment.support_of(view.kinds == OUTLINE), alignment.support_of(view.kinds == CREASE), weakest
+
+
+def _looks_flat(view: Viewpoint) -> bool:
+    """Whether a label, a screen or a tile could show the same edges: few creases, or about four corners."""
+    if np.count_nonzero(view.kinds == CREASE) <= 0.12 * len(view.kinds):
+        return True
+    seen = look_at(view.points.mean(axis=0), view.eye, float(np.linalg.norm(view.eye))).apply(view.points)
+    hull = cv2.convexHull((seen[:, :2] / seen[:, 2:] * 1000).astype(np.float32))
+    return len(hull) <= 4 or cv2.contourArea(hull) > _MOST_QUADRILATERAL * cv2.contourArea(cv2.approxPolyN(hull, 4))
+
+
+def _responses(image: Array) -> Array:
+    """(bin, row, column): how clearly an edge of each direction passes within a stride, padded by a template's reach."""
+    smooth = cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0)
+    across, down = cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8), cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
+    # The structure tensor summed over the colours, as a vector at twice the edge's angle.
+    cosine, sine = (cv2.transform(part, np.ones((1, 3)) / 3) for part in (across**2 - down**2, 2 * across * down))
+    square = cv2.magnitude(cosine, sine) + 1e-6
+    clarity, maps = square / (square + 3.0**2), []
+    for angle in (2 * np.pi * index / _BINS for index in range(_BINS)):
+        agreement = np.maximum((cosine * math.cos(angle) + sine * math.sin(angle)) / square, 0)
+        maps.append(cv2.dilate(clarity * agreement**2, np.ones((_STRIDE + 1, _STRIDE + 1))))
+    # Print and clutter have edges in every direction, which says nothing.
+    distinct = np.array(maps) - 0.7 * np.mean(maps, axis=0)
+    return np.pad((255 * distinct.clip(0)).astype(np.uint8), [(0, 0), *[(_RADIUS, _RADIUS + 2 * _STRIDE)] * 2])
+
+
+@compiled
+def _slide(responses: Array, templates: Array) -> tuple[Array, Array]:
+    """The best summed response at every stride, and the template that gives it.
+
+    The responses are rearranged so that one edge point reads one unbroken run of memory for all places.
+    """
+    rows, columns = responses.shape[1] // _STRIDE, responses.shape[2] // _STRIDE
+    runs = np.empty((_BINS, _STRIDE, _STRIDE, rows * columns), np.uint8)
+    for index in range(_BINS):
+        for y in range(rows * _STRIDE):
+            for x in range(columns * _STRIDE):
+                runs[index, y % _STRIDE, x % _STRIDE, y // _STRIDE * columns + x // _STRIDE] = responses[index, y, x]
+    count = (rows - 2 * _RADIUS // _STRIDE - 1) * columns
+    best, winners, sums = np.zeros(count, np.uint16), np.zeros(count, np.int32), np.zeros(count, np.uint16)
+    for template in range(len(templates)):
+        sums[:] = 0
+        for point in range(templates.shape[1]):
+            x, y = templates[template, point, 0] + _RADIUS, templates[template, point, 1] + _RADIUS
+            run = runs[templates[template, point, 2], y % _STRIDE, x % _STRIDE, y // _STRIDE * columns + x // _STRIDE :]
+            for place in range(count):
+                sums[place] += run[place]
+        for place in range(count):
+            if sums[place] > best[place]:
+                best[place], winners[place] = sums[place], template
+    return best.reshape(-1, columns), winners.reshape(-1, columns)
