@@ -7,7 +7,7 @@ from typing import ClassVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from posefold.methods.patches import views
-from posefold.methods.patches.locator import ShapeLocator, drawable
+from posefold.methods.patches.locator import ShapeLocator
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.reference import drawn_statistics
 from posefold.methods.patches.templates import draw_templates
@@ -25,7 +25,7 @@ class PatchesOptions(BaseModel):
 class Patches:
     Options: ClassVar[type[BaseModel]] = PatchesOptions
     joint: ClassVar[bool] = False
-    version: ClassVar[int] = 1 + views.VERSION
+    version: ClassVar[int] = 3 + views.VERSION
 
     def __init__(self, options: BaseModel) -> None:
         assert isinstance(options, PatchesOptions)
@@ -35,10 +35,17 @@ class Patches:
         (known,) = objects
         if known.shape is None:
             return views.learn_views(known, progress)
-        step = f"Drawing {known.name}"
-        templates = draw_templates(drawable(known.shape), self._options.directions, self._options.rolls, progress, step)
+        # No more faces than a crop can show. Fewer would turn a texture into vertex colours, so that is put off.
+        drawn = known.shape.simplified(10_000 if known.shape.texture is None else 150_000)
+        views_each = self._options.directions, self._options.rolls
+        features = ShapeModel.from_templates(
+            draw_templates(drawn, *views_each, progress, f"Drawing {known.name}")
+        ).to_features()
+        if drawn is not known.shape:
+            parts = {"drawn_vertices": drawn.vertices, "drawn_faces": drawn.faces, "drawn_colours": drawn.colours}
+            features |= {name: part for name, part in parts.items() if part is not None}
         drawn_statistics()  # built now, so that the first `locate` does not wait for it
-        return ShapeModel.from_templates(templates).to_features()
+        return features
 
     def locator(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> Locator:
         locators: list[Locator] = []

@@ -8,20 +8,23 @@ import numpy as np
 from posefold.compute import compiled
 from posefold.geometry import Array, Rendering
 
-P = dict(ridge=0.02, sc=0.05, sl=0.35, prior=1.0)
 _BINS = 16
+_MOST_TINT = 0.25  # the log of how far a lamp's colour may move one channel from the others
+_FACING = 0.7  # the mean of a visible normal's -z; taking it off keeps the light's direction apart from its strength
 
 
 @dataclass(frozen=True, eq=False)
 class Appearance:
     image: Array  # (height, width, 3) float32: the rendering, lit to fit the photograph
     agreement: Array  # (height, width) from 0 to 1: whether the photograph shows that colour there
-    gains: Array  # (3,) how much brighter than the shape's own colours the photograph is
+    tint: float  # how much the shape's colours would have to change to fit: the spread of the channels' log gains
 
 
 def fit_appearance(rendering: Rendering, photograph: Array, plain: bool) -> Appearance:
     """Fit photograph = gains × albedo × (1 + light · normal), robustly, as parts may be hidden."""
-    return Appearance(*_fit_light(rendering.mask, rendering.albedo, rendering.normals, photograph, plain, P["ridge"], P["sc"], P["sl"], P["prior"]))
+    surface = rendering.mask, rendering.albedo, rendering.normals, photograph
+    light, gains, tint = _fit_light(*surface, 30.0 if plain else 3.0, np.inf if plain else _MOST_TINT)
+    return Appearance(*_relight(*surface, light, gains), 0.0 if plain else tint)
 
 
 def foreground_odds(photograph: Array, mask: Array, agreement: Array, reach: int) -> Array:
@@ -31,54 +34,69 @@ def foreground_odds(photograph: Array, mask: Array, agreement: Array, reach: int
 
 
 @compiled
-def _colour_gap(seen: Array, red: float, green: float, blue: float, sc: float, sl: float) -> float:
-    """A squared distance that forgives shade more than it does hue."""
+def _colour_gap(seen: Array, red: float, green: float, blue: float) -> float:
+    """A squared distance that forgives shade more than it does hue. The offsets keep dark noise from counting."""
     total, seen_total = red + green + blue + 45, seen[0] + seen[1] + seen[2] + 45
     hue = ((red + 15) / total - (seen[0] + 15) / seen_total) ** 2
     hue += ((green + 15) / total - (seen[1] + 15) / seen_total) ** 2
     hue += ((blue + 15) / total - (seen[2] + 15) / seen_total) ** 2
-    return float(hue / sc**2 + (2 * (total - seen_total) / (total + seen_total) / sl) ** 2)
+    return float(hue / 0.05**2 + (2 * (total - seen_total) / (total + seen_total) / 0.35) ** 2)
 
 
 @compiled
-def _fit_light(mask: Array, albedo: Array, normals: Array, photograph: Array, plain: bool, ridge: float, sc: float, sl: float, prior: float) -> tuple[Array, Array, Array]:
+def _shade(light: Array, normal: Array) -> float:
+    return float(max(1 + light[1] * normal[0] + light[2] * normal[1] + light[3] * (normal[2] + _FACING), 0.1))
+
+
+@compiled
+def _fit_light(
+    mask: Array, albedo: Array, normals: Array, photograph: Array, first_tolerance: float, most_tint: float
+) -> tuple[Array, Array, float]:
+    """Reweighted least squares, for the light and the gains in turn."""
     rows, columns = np.nonzero(mask)
-    stride = len(rows) // 700 + 1
-    gains, light, basis = np.full(3, 0.8), np.array([1.0, 0.0, 0.0, 0.0]), np.ones(4)
-    for tolerance in (30.0 if plain else 3.0, 2.0, 1.5, 1.0, 1.0):
+    gains, light, basis, tint = np.full(3, 0.8), np.zeros(4), np.ones(4), 0.0
+    for tolerance in (first_tolerance, 2.0, 1.5, 1.0, 1.0):
         system, wanted = np.zeros((4, 4)), np.zeros(4)
         seen_sum, drawn_sum = np.full(3, 1e-6), np.full(3, 1e-6)
-        for pixel in range(0, len(rows), stride):
-            own, seen = albedo[rows[pixel], columns[pixel]], photograph[rows[pixel], columns[pixel]]
-            shade = 1.0
-            for axis in range(3):
-                basis[axis + 1] = normals[rows[pixel], columns[pixel], axis] + (0.7 if axis == 2 else 0.0)
-                shade += light[axis + 1] * basis[axis + 1]
-            shade = max(shade, 0.1)
+        for pixel in range(0, len(rows), len(rows) // 700 + 1):
+            row, column = rows[pixel], columns[pixel]
+            own, seen, normal = albedo[row, column], photograph[row, column], normals[row, column]
+            basis[1], basis[2], basis[3] = normal[0], normal[1], normal[2] + _FACING
+            shade = _shade(light, normal)
             red, green, blue = own[0] * gains[0], own[1] * gains[1], own[2] * gains[2]
-            weight = (1 + _colour_gap(seen, red * shade, green * shade, blue * shade, sc, sl) / tolerance**2 / 3) ** -2
+            weight = (1 + _colour_gap(seen, red * shade, green * shade, blue * shade) / tolerance**2 / 3) ** -2
             for channel in range(3):
-                seen_sum[channel] += weight * (seen[channel] + 3)
-                drawn_sum[channel] += weight * (own[channel] * shade + 3)
+                seen_sum[channel] += weight * (seen[channel] + 12)
+                drawn_sum[channel] += weight * (own[channel] * shade + 12)
             brightness = red + green + blue
             for first in range(4):
                 wanted[first] += weight * brightness * basis[first] * (seen[0] + seen[1] + seen[2])
                 for second in range(4):
                     system[first, second] += weight * brightness**2 * basis[first] * basis[second]
         for axis in range(4):
-            system[axis, axis] += (ridge * system[0, 0] if axis else 0.0) + 1e-3
+            system[axis, axis] += (0.02 * system[0, 0] if axis else 0.0) + 1e-3
         light = np.linalg.solve(system, wanted)
         light /= max(light[0], 0.05)
-        gains = seen_sum / drawn_sum
+        overall = seen_sum.sum() / drawn_sum.sum()
+        tints = np.log(seen_sum / drawn_sum / overall)
+        gains, tint = overall * np.exp(np.minimum(np.maximum(tints, -most_tint), most_tint)), tints.std()
+    return light, gains, tint
+
+
+@compiled
+def _relight(
+    mask: Array, albedo: Array, normals: Array, photograph: Array, light: Array, gains: Array
+) -> tuple[Array, Array]:
     image, agreement = np.zeros(albedo.shape, np.float32), np.zeros(mask.shape, np.float32)
-    for pixel in range(len(rows)):
-        row, column = rows[pixel], columns[pixel]
-        normal, drawn = normals[row, column], image[row, column]
-        shade = max(1 + light[1] * normal[0] + light[2] * normal[1] + light[3] * (normal[2] + 0.7), 0.1)
-        for channel in range(3):
-            drawn[channel] = min(albedo[row, column, channel] * gains[channel] * shade, 255.0)
-        agreement[row, column] = (1 + _colour_gap(photograph[row, column], drawn[0], drawn[1], drawn[2], sc, sl) / 4) ** -2
-    return image, agreement, gains
+    for row in range(mask.shape[0]):
+        for column in range(mask.shape[1]):
+            if mask[row, column]:
+                drawn, shade = image[row, column], _shade(light, normals[row, column])
+                for channel in range(3):
+                    drawn[channel] = min(albedo[row, column, channel] * gains[channel] * shade, 255.0)
+                gap = _colour_gap(photograph[row, column], drawn[0], drawn[1], drawn[2])
+                agreement[row, column] = (1 + gap / 4) ** -2
+    return image, agreement
 
 
 @compiled

@@ -8,7 +8,13 @@ import numpy as np
 from posefold.compute import compiled
 from posefold.geometry import Array, Rendering
 
-P = dict(sigma=1.0, crease=0.16, print=5.0, step=1.2, most=160)
+_SMOOTHING = 1.0
+_MOST_EDGES = 160  # of each kind
+# The least slopes that make an edge, after smoothing:
+_OUTLINE = 0.15  # of the mask
+_CREASE = 0.16  # of the normal: a bend of about 30 degrees
+_PRINT = 5.0  # of the colour
+_STEP = 1.2  # of the depth, in pixels
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +32,12 @@ def find_edges(rendering: Rendering, lit: Array) -> Edges:
     """`lit` is the rendering under the photograph's light."""
     inside = cv2.erode(rendering.mask.view(np.uint8), np.ones((7, 7), np.uint8))
     depth = rendering.depth / np.float32(rendering.depth.max() / rendering.camera.fx + 1e-12)  # in pixels
-    outline = _ridges(*slopes(rendering.mask[..., None] * np.float32(1 / 0.15), P["sigma"]), np.ones_like(inside))
+    outline = _ridges(*slopes(rendering.mask[..., None] * np.float32(1 / _OUTLINE), _SMOOTHING), np.ones_like(inside))
     # A surface that only slants is no edge, so depth counts by how far it departs from its own smoothing.
     relief = depth - cv2.GaussianBlur(depth, (0, 0), 2.0)
-    cues = np.dstack([rendering.normals / P["crease"], rendering.albedo / P["print"], relief / P["step"]])
-    inner = _ridges(*slopes(cues, P["sigma"]), inside)
-    outline, inner = (found[:: len(found) // P["most"] + 1] for found in (outline, inner))
+    cues = np.dstack([rendering.normals / _CREASE, rendering.albedo / _PRINT, relief / _STEP])
+    inner = _ridges(*slopes(cues, _SMOOTHING), inside)
+    outline, inner = (found[:: len(found) // _MOST_EDGES + 1] for found in (outline, inner))
     pixels, normals = np.vstack([outline[:, :2], inner[:, :2]]), np.vstack([-outline[:, 2:], inner[:, 2:]])
 
     # An edge belongs to the surface in front.
@@ -39,7 +45,7 @@ def find_edges(rendering: Rendering, lit: Array) -> Edges:
     columns, rows = np.moveaxis(np.clip(beside, 0, len(depth) - 1), -1, 0)
     distance = np.where(rendering.mask[rows, columns], depth[rows, columns] + [0, 3, 3, 6, 6], np.inf)
     chosen = np.arange(len(pixels)), distance.argmin(axis=1)
-    across, down = slopes(lit, P["sigma"])
+    across, down = slopes(lit, _SMOOTHING)
     at = rows[:, 0], columns[:, 0]
     contrasts = across[at] * normals[:, :1] + down[at] * normals[:, 1:]
     contrasts[: len(outline)] = 0

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, fields
 
 import numpy as np
+from scipy.linalg import eigh
 from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 
+from posefold.errors import LibraryError
 from posefold.geometry import Array
 from posefold.methods.patches.framing import WINDOW
 from posefold.methods.patches.templates import Template
@@ -12,6 +15,7 @@ from posefold.methods.protocol import Features
 
 _DIMENSIONS = 128
 _WORDS = 512
+_SAME_POINT = 0.1  # radii
 
 
 def unit_length(vectors: Array) -> Array:
@@ -34,7 +38,6 @@ class ShapeModel:
     vocabulary: Array  # (words, 384) mean features
     word_colours: Array  # (words, 3)
     mean: Array  # (384,) of the object's features
-    covariance: Array  # (384, 384) of all the templates' features, background included
     projection: Array  # (384, _DIMENSIONS)
 
     @classmethod
@@ -42,17 +45,15 @@ class ShapeModel:
         features = np.concatenate([template.features[template.cells] for template in templates], dtype=np.float32)
         mean = features.mean(axis=0)
         features -= mean
-        variances, axes = np.linalg.eigh(features.T @ features / len(features))
-        # Half-way whitening: the strongest directions still count most, but no longer drown the rest.
-        projection = axes[:, -_DIMENSIONS:] * np.maximum(variances[-_DIMENSIONS:], 1e-6) ** -0.25
+        starts = np.cumsum([0, *(len(template.cells) for template in templates)])
+        projection = _discriminant_projection(templates, features, starts)
         descriptors = unit_length(features @ projection)
         peak = np.abs(descriptors).max()
         words, averaging = _cluster(descriptors)
-        sample = np.concatenate([template.features for template in templates[::3]], dtype=np.float32)
         return cls(
             poses=np.array([template.pose for template in templates]),
             focals=np.array([template.focal for template in templates]),
-            starts=np.cumsum([0, *(len(template.cells) for template in templates)]),
+            starts=starts,
             cells=np.concatenate([template.cells for template in templates]).astype(np.int16),
             points=np.concatenate([template.points for template in templates], dtype=np.float32),
             offsets=np.concatenate([template.offsets for template in templates], dtype=np.float32),
@@ -62,12 +63,29 @@ class ShapeModel:
             vocabulary=averaging @ features + mean,
             word_colours=averaging @ np.concatenate([template.colours for template in templates], dtype=np.float32),
             mean=mean,
-            covariance=np.cov(sample, rowvar=False, dtype=np.float32),
             projection=projection,
         )
 
     def to_features(self) -> Features:
         return {field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def from_features(cls, features: Features) -> "ShapeModel":
+        """Checks every size and index, since the compiled loops do not, and the file may be somebody else's."""
+        model = cls(**{field.name: features.get(field.name, np.empty(0)) for field in fields(cls)})
+        templates, patches, words = model.focals.size, model.cells.size, model.word_colours.size // 3
+        shapes = {"poses": (templates, 3, 4), "starts": (templates + 1,), "points": (patches, 3), "words": (patches,)}
+        shapes |= {"offsets": (patches, 2), "descriptors": (patches, _DIMENSIONS), "vocabulary": (words, 384)}
+        shapes |= {"word_colours": (words, 3), "cells": (patches,), "projection": (384, _DIMENSIONS)}
+        if not (
+            all(getattr(model, name).shape == shape for name, shape in shapes.items())
+            and (model.starts[0], model.starts[-1]) == (0, patches)
+            and (model.starts[1:] > model.starts[:-1]).all()
+            and 0 <= model.cells.min() <= model.cells.max() < WINDOW.sum()
+            and 0 <= model.words.min() <= model.words.max() < words
+        ):
+            raise LibraryError("an object's derived features are inconsistent; learn it again with --replace")
+        return model
 
     def describe(self, features: Array) -> Array:
         """Backbone features (..., 384) as unit descriptors."""
@@ -78,8 +96,36 @@ class ShapeModel:
 
     def similarities(self, patches: Array | slice, descriptors: Array) -> Array:
         """Cosines (patches, WINDOW's patches) between stored patches and those of a crop."""
-        assert len(descriptors) == WINDOW.sum()
         return np.asarray(self.descriptors[patches].astype(np.float32) @ (descriptors.T * (self.descriptor_peak / 127)))
+
+
+def nearest_rotations(poses: Array, pose: Array, count: int) -> Array:
+    """The indices of the poses that are turned most like this one."""
+    return np.argsort(-np.einsum("tij,ij->t", poses[:, :, :3], pose[:, :3]))[:count]
+
+
+def _discriminant_projection(templates: list[Template], features: Array, starts: Array) -> Array:
+    """The directions that tell points of the surface apart, and ignore light and clutter: Fisher's discriminant.
+
+    It solves total v = λ nuisance v. The nuisance is how one point differs between neighbouring templates, and what
+    all patches of a template share.
+    """
+    poses = np.array([template.pose for template in templates])
+    differences = []
+    for index, template in enumerate(templates):
+        for neighbour in nearest_rotations(poses, template.pose, 3)[1:]:
+            gaps = cdist(template.points, templates[neighbour].points)
+            same = np.flatnonzero(gaps.min(axis=1) < _SAME_POINT)
+            differences.append(features[starts[index] + same] - features[starts[neighbour] + gaps[same].argmin(axis=1)])
+    shared = np.add.reduceat(features, starts[:-1]) / np.diff(starts)[:, None]
+    nuisance = _scatter(np.concatenate(differences)) / 2 + 4 * _scatter(shared)
+    nuisance += np.eye(len(nuisance)) * 0.1 * np.trace(nuisance) / len(nuisance)
+    ratios, axes = eigh(_scatter(features), nuisance)
+    return np.asarray(axes[:, -_DIMENSIONS:] * np.maximum(ratios[-_DIMENSIONS:], 1e-3) ** -0.15, np.float32)
+
+
+def _scatter(rows: Array) -> Array:
+    return np.asarray(rows.T @ rows / max(len(rows), 1), float)
 
 
 def _cluster(descriptors: Array) -> tuple[Array, csr_array]:

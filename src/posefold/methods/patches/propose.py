@@ -12,10 +12,11 @@ from posefold.methods.patches.model import ShapeModel, unit_length
 from posefold.methods.patches.reference import drawn_statistics
 from posefold.methods.patches.survey import Level
 
-P = dict(mix=0.5, mm=1.0, sh=0.1, col=0.7, bias=0.6, sub=2, dims=384, grow=1.14, pw=0.0, cs=1.0, power=0.1, nms=0.4, cf=0.0, stats=None)
 _FINEST_SPANS = (4.5, 6.0, 8.0, 10.5)  # patches across a template's window
 _COARSER_SPANS = (7.0, 9.3, 12.0)
+_LARGEST_SPAN = 14.0  # on the coarsest level only, for an object that fills the image
 _BORDER = 7
+_UNDERESTIMATE = 1.14  # a template that lies well inside the object still matches
 _PLACES = (np.argwhere(WINDOW) - (GRID - 1) / 2) / GRID
 
 
@@ -34,24 +35,22 @@ class Scene:
         features = np.concatenate([level.features.reshape(-1, level.features.shape[2]) for level in levels])
         self.mean = features.mean(axis=0)
         features -= self.mean
-        drawn_mean, drawn_covariance = P["stats"] or drawn_statistics()
+        drawn_mean, drawn_covariance = drawn_statistics()
         gap = drawn_mean - self.mean
-        covariance = (1 - P["mix"]) * features.T @ features / len(features) + P["mix"] * drawn_covariance + P["mm"] * np.outer(gap, gap)
+        covariance = (features.T @ features / len(features) + drawn_covariance) / 2 + np.outer(gap, gap)
         variances, axes = np.linalg.eigh(covariance)
-        self.whitening = (axes * (variances + P["sh"] * variances.mean()) ** -0.5)[:, -P["dims"] :]
+        self.whitening = axes * (variances + 0.1 * variances.mean()) ** -0.5
         self.descriptors = unit_length(features @ self.whitening)
         self.colours = _colour_coordinates(np.concatenate([level.colours.reshape(-1, 3) for level in levels]))
-        self.mean = self.mean + P["cf"] * gap
 
 
 class Proposer:
-    def __init__(self, model: ShapeModel, plain: bool) -> None:
+    def __init__(self, model: ShapeModel) -> None:
         self._vocabulary = model.vocabulary
         self._colours = _colour_coordinates(0.75 * model.word_colours)
-        self._colour_share = 0.0 if plain else P["col"]
-        self._layouts = {span: _layout(model, span) for span in _FINEST_SPANS + _COARSER_SPANS}
+        self._layouts = {span: _layout(model, span) for span in (*_FINEST_SPANS, *_COARSER_SPANS, _LARGEST_SPAN)}
 
-    def propose(self, scene: Scene, count: int) -> list[Proposal]:
+    def propose(self, scene: Scene, count: int, use_colour: bool) -> list[Proposal]:
         """The strongest distinct places, strongest first."""
         likeness = unit_length((self._vocabulary - scene.mean) @ scene.whitening) @ scene.descriptors.T
         peaks, start = [], 0
@@ -59,15 +58,17 @@ class Proposer:
             rows, columns = level.features.shape[:2]
             patches = slice(start, start + rows * columns)
             start = patches.stop
-            responses = _responses(likeness[:, patches], self._colours, np.ascontiguousarray(scene.colours[patches].T), self._colour_share, rows, columns, P["cs"], P["power"])
-            for span in _COARSER_SPANS if index else _FINEST_SPANS:
-                scores = _slide(responses, *self._layouts[span], rows, columns, P["pw"])
+            colours = np.ascontiguousarray(scene.colours[patches].T)
+            responses = _responses(likeness, patches.start, self._colours, colours, 0.7 * use_colour, rows, columns)
+            spans = _COARSER_SPANS if index else _FINEST_SPANS
+            for span in (*spans, _LARGEST_SPAN) if level is scene.levels[-1] else spans:
+                scores = _slide(responses, *self._layouts[span], rows, columns)
                 # A template that spans few patches matches by chance more often.
-                scores *= (span * 2**index / 9) ** P["bias"]
+                scores *= (span * 2**index / 9) ** 0.6
                 down, across = np.nonzero((scores == cv2.dilate(scores, None)) & (scores > 0))
                 centres = level.origin + (np.column_stack([across, down]) + 0.25) * level.pitch
-                spans = np.full(len(down), span * level.pitch.mean() * P["grow"])
-                peaks.append(np.column_stack([centres, spans, scores[down, across]]))
+                sizes = np.full(len(down), span * level.pitch.mean() * _UNDERESTIMATE)
+                peaks.append(np.column_stack([centres, sizes, scores[down, across]]))
         return _strongest(np.concatenate(peaks), count)
 
 
@@ -82,7 +83,7 @@ def _layout(model: ShapeModel, span: float) -> tuple[Array, Array, Array]:
     owners = np.repeat(np.arange(len(model.poses)), np.diff(model.starts))
     exact = _PLACES * span + 0.25
     offsets = np.rint(exact).astype(np.int64)
-    used = np.flatnonzero(owners % P["sub"] == 0)
+    used = np.flatnonzero(owners % 2 == 0)
     used = used[np.argsort(((exact - offsets) ** 2).sum(axis=1)[model.cells[used]], kind="stable")]
     keys = (owners[used] * 32 + offsets[model.cells[used], 0] + _BORDER) * 32 + offsets[model.cells[used], 1] + _BORDER
     used = used[np.unique(keys, return_index=True)[1]]
@@ -96,14 +97,19 @@ def _strongest(peaks: Array, count: int) -> list[Proposal]:
     while len(peaks) and len(proposals) < count:
         x, y, span, strength = peaks[0]
         proposals.append(Proposal(np.array([x, y]), float(span), float(strength)))
-        near = np.hypot(peaks[:, 0] - x, peaks[:, 1] - y) < P["nms"] / P["grow"] * np.maximum(peaks[:, 2], span)
+        near = np.hypot(peaks[:, 0] - x, peaks[:, 1] - y) < 0.35 * np.maximum(peaks[:, 2], span)
         peaks = peaks[~(near & (np.abs(np.log(peaks[:, 2] / span)) < 0.6))]
     return proposals
 
 
 @compiled
-def _responses(likeness: Array, word_colours: Array, colours: Array, colour_share: float, rows: int, columns: int, cs: float, power: float) -> Array:
-    """Each word's likeness, lowered where the colour differs, as a flattened map with a border of zeros."""
+def _responses(
+    likeness: Array, first: int, word_colours: Array, colours: Array, colour_share: float, rows: int, columns: int
+) -> Array:
+    """Each word's likeness, lowered where the colour differs, as a flattened map with a border of zeros.
+
+    It is then about squared, so that a few strong matches of a half-hidden object outweigh many faint ones.
+    """
     stride = columns + 2 * _BORDER
     responses = np.zeros((len(likeness), (rows + 2 * _BORDER + 1) * stride), np.float32)
     share, one, gaps = np.float32(colour_share), np.float32(1), np.empty(rows * columns, np.float32)
@@ -113,11 +119,10 @@ def _responses(likeness: Array, word_colours: Array, colours: Array, colour_shar
             own, seen = word_colours[word, axis], colours[axis]
             for patch in range(len(gaps)):
                 gaps[patch] += (seen[patch] - own) ** 2
+        alike = likeness[word, first:]
         for patch in range(len(gaps)):
-            gaps[patch] = likeness[word, patch] * (one - share + share / (one + np.float32(cs) * gaps[patch]))
-        if power != 1:
-            for patch in range(len(gaps)):
-                gaps[patch] = max(gaps[patch], 0) * (gaps[patch] + np.float32(power))
+            response = alike[patch] * (one - share + share / (one + gaps[patch]))
+            gaps[patch] = max(response, np.float32(0)) * (response + np.float32(0.1))
         for row in range(rows):
             source, target = gaps[row * columns :], responses[word, (row + _BORDER) * stride + _BORDER :]
             for column in range(columns):
@@ -126,7 +131,7 @@ def _responses(likeness: Array, word_colours: Array, colours: Array, colour_shar
 
 
 @compiled
-def _slide(responses: Array, starts: Array, words: Array, offsets: Array, rows: int, columns: int, pw: float) -> Array:
+def _slide(responses: Array, starts: Array, words: Array, offsets: Array, rows: int, columns: int) -> Array:
     """At each place, the mean response of the best template (as in LINEMOD, Hinterstoisser et al. 2012)."""
     stride = columns + 2 * _BORDER
     best, total = np.zeros(rows * stride, np.float32), np.empty(rows * stride, np.float32)
@@ -136,7 +141,7 @@ def _slide(responses: Array, starts: Array, words: Array, offsets: Array, rows: 
             shifted = responses[words[patch], offsets[patch, 0] * stride + offsets[patch, 1] :]
             for place in range(len(total)):
                 total[place] += shifted[place]
-        share = np.float32(1 / (starts[template + 1] - starts[template] + pw))
+        share = np.float32(1 / (starts[template + 1] - starts[template]))
         for place in range(len(total)):
             best[place] = max(best[place], total[place] * share)
     return best.reshape(rows, stride)[:, :columns].copy()

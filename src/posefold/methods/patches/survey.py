@@ -35,7 +35,9 @@ def survey(image: Array, region: Box, most_patches: int = MOST_PATCHES) -> list[
     while not images or max(width, height) / pitch >= 9:
         columns, rows = max(round(width / pitch), 1), max(round(height / pitch), 1)
         shrinks = columns * PATCH < image.shape[1]
-        image = cv2.resize(image, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+        image = cv2.resize(
+            image, (columns * PATCH, rows * PATCH), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+        )
         images.append(image)
         pitch *= 2
     backbone = load_backbone((LAYER,), threaded=False)
@@ -44,10 +46,19 @@ def survey(image: Array, region: Box, most_patches: int = MOST_PATCHES) -> list[
     def run_tile(tile: tuple[int, tuple[int, int], tuple[int, int]]) -> None:
         level, (top, bottom), (left, right) = tile
         above, before = min(top, _OVERLAP), min(left, _OVERLAP)
-        part = images[level][(top - above) * PATCH : (bottom + _OVERLAP) * PATCH, (left - before) * PATCH : (right + _OVERLAP) * PATCH]
-        features[level][top:bottom, left:right] = backbone(part[None])[0].patches[0, above : above + bottom - top, before : before + right - left]
+        part = images[level][
+            (top - above) * PATCH : (bottom + _OVERLAP) * PATCH, (left - before) * PATCH : (right + _OVERLAP) * PATCH
+        ]
+        features[level][top:bottom, left:right] = backbone(part[None])[0].patches[
+            0, above : above + bottom - top, before : before + right - left
+        ]
 
-    tiles = [(level, down, across) for level, grid in enumerate(features) for down in _spans(len(grid)) for across in _spans(grid.shape[1])]
+    tiles = [
+        (level, down, across)
+        for level, grid in enumerate(features)
+        for down in _spans(len(grid))
+        for across in _spans(grid.shape[1])
+    ]
     parallel_map(run_tile, tiles)
     levels = []
     for image, grid in zip(images, features, strict=True):

@@ -34,7 +34,9 @@ class Template:
     colours: Array  # (n, 3) unlit
 
 
-def draw_templates(shape: Shape, directions: int, rolls: int, progress: Progress, step: str, seed: int = 0) -> list[Template]:
+def draw_templates(
+    shape: Shape, directions: int, rolls: int, progress: Progress, step: str, seed: int = 0
+) -> list[Template]:
     background = clutter(_BACKGROUND, _BACKGROUND, np.random.default_rng(seed))
     finished = []
 

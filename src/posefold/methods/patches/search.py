@@ -1,0 +1,119 @@
+"""Which proposals get the backbone's time, and which verdicts survive the others.
+
+The search goes in rounds. Each glances at a few more proposals for every object and examines the most promising.
+What is found claims its part of the image, so that later rounds look elsewhere.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from posefold.compute import parallel_map
+from posefold.geometry.crop import Photo
+from posefold.methods.patches.framing import SIZE
+from posefold.methods.patches.match import Match
+from posefold.methods.patches.propose import Proposal
+from posefold.methods.patches.target import Target
+from posefold.methods.patches.verify import Verdict
+
+_SURE = 0.5
+_GLANCES, _EXAMINATIONS = 40, 12  # in a round, so that a large library costs little more than its proposals
+_HOPELESS = 0.16  # a first glance with less similarity
+_MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
+
+
+@dataclass(eq=False)
+class Hunt:
+    """The search for one object."""
+
+    target: Target
+    proposals: list[Proposal]  # strongest first
+    glances: list[tuple[Proposal, Match]] = field(default_factory=list)
+    verdicts: list[Verdict] = field(default_factory=list)
+    misses: int = 0
+    least_strength: float = 0.0
+    least_similarity: float = _HOPELESS
+
+    def record(self, proposal: Proposal, match: Match, verdict: Verdict) -> None:
+        is_new = all(other.share_claimed(verdict.visible_rays) < 0.5 for other in self.sure_verdicts)
+        if verdict.score >= _SURE and is_new:
+            if not self.sure_verdicts:  # a further copy would show nearly as well as the first
+                self.least_strength, self.least_similarity = 0.4 * proposal.strength, 0.7 * match.similarity
+            self.misses = 0
+        else:
+            self.misses += 1
+        self.verdicts.append(verdict)
+
+    @property
+    def sure_verdicts(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.score >= _SURE]
+
+
+def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
+    """The verdicts that no better one contradicts, best first."""
+    _round(photo, hunts, 2)
+    found_more = True
+    while found_more:
+        active = [hunt for hunt in hunts if hunt.misses < 2]
+        _drop_claimed(photo, active, [(hunt, verdict) for hunt in hunts for verdict in hunt.sure_verdicts])
+        found_more = _round(photo, active, 3)
+    verdicts = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
+    kept: list[tuple[Target, Verdict]] = []
+    for target, verdict in sorted(verdicts, key=lambda entry: -entry[1].score):
+        if not any(_contradicts(*better, target, verdict) for better in kept):
+            kept.append((target, verdict))
+    return kept
+
+
+def _round(photo: Photo, hunts: list[Hunt], glances_each: int) -> bool:
+    """Whether it found anything new."""
+    places = [(hunt, proposal) for hunt in hunts for proposal in hunt.proposals[:glances_each]]
+    places = sorted(places, key=lambda job: -job[1].strength)[:_GLANCES]
+    matches = parallel_map(lambda job: job[0].target.glance(photo, job[1]), places)
+    for (hunt, proposal), match in zip(places, matches, strict=True):
+        hunt.proposals.remove(proposal)
+        hunt.glances.append((proposal, match))
+
+    def promise(glance: tuple[Proposal, Match]) -> float:
+        return glance[1].similarity + 0.08 * float(np.log(glance[0].strength))
+
+    jobs = []
+    for hunt in hunts:
+        hunt.glances = [glance for glance in hunt.glances if glance[1].similarity >= hunt.least_similarity]
+        ranked = sorted(hunt.glances, key=promise, reverse=True)
+        jobs += [(hunt, glance) for glance in ranked[: 2 if len(hunt.sure_verdicts) > 1 else 1]]
+        hunt.misses += not ranked
+    jobs = sorted(jobs, key=lambda job: -promise(job[1]))[:_EXAMINATIONS]
+    verdicts = parallel_map(lambda job: job[0].target.examine(photo, job[1][1]), jobs)
+    for (hunt, glance), verdict in zip(jobs, verdicts, strict=True):
+        hunt.glances.remove(glance)
+        hunt.record(*glance, verdict)
+    return any(hunt.misses == 0 for hunt, _ in jobs)
+
+
+def _drop_claimed(photo: Photo, hunts: list[Hunt], claims: list[tuple[Hunt, Verdict]]) -> None:
+    def is_open(hunt: Hunt, proposal: Proposal) -> bool:
+        if proposal.strength < hunt.least_strength:
+            return False
+        rays = photo.camera.rays(proposal.centre + proposal.span * _MIDDLE)
+        for owner, verdict in claims:
+            # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
+            alike = abs(np.log(proposal.span * verdict.crop.camera.fx / (SIZE * photo.camera.fx))) < 0.45
+            if (owner is hunt or (alike and verdict.score > 0.9)) and verdict.share_claimed(rays) > 0.5:
+                return False
+        return True
+
+    for hunt in hunts:
+        hunt.proposals = [proposal for proposal in hunt.proposals if is_open(hunt, proposal)]
+        hunt.glances = [glance for glance in hunt.glances if is_open(hunt, glance[0])]
+
+
+def _contradicts(better_target: Target, better: Verdict, target: Target, verdict: Verdict) -> bool:
+    """One region is one object, and two objects do not share space."""
+    if better.share_claimed(verdict.visible_rays) > 0.5:
+        return True
+    centres = [
+        one.fit.camera_from_object.apply(own.shape.centre) for own, one in ((better_target, better), (target, verdict))
+    ]
+    thinnest = min(np.ptp(own.shape.bounds, axis=0).min() for own in (better_target, target))
+    return bool(np.linalg.norm(centres[0] - centres[1]) < 0.3 * thinnest)
