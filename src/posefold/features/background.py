@@ -18,10 +18,11 @@ _KEY_DEGREES = 25.0
 _KEY_SHARE = 0.6  # of the cloth's saturation
 
 
-def foreground_mask(image: Array) -> Array:
+def foreground_mask(image: Array, least_share: float = 0.1) -> Array:
     """True on what stands before a plain background in an RGB image. All true if the background is not plain.
 
     Plain is one smoothly lit colour or, as on a blue or green cloth, one hue at any brightness.
+    Parts with less than `least_share` of the largest one's area are dropped.
     """
     height, width = image.shape[:2]
     everything = np.ones((height, width), bool)
@@ -40,7 +41,7 @@ def foreground_mask(image: Array) -> Array:
     differs = _other_hue(colours, typical) if keyed else _other_colour(colours, border, typical)
     if 1 - differs[border].mean() < _PLAIN_SHARE or differs[corners].mean() > 0.35:
         return everything
-    mask = _tidied(differs)
+    mask = _tidied(differs, least_share)
     if not mask.any():
         return everything
     return np.asarray(cv2.resize(mask.astype(np.float32), (width, height)) > 0.5) if scale < 1 else mask
@@ -90,7 +91,7 @@ def _lighting_terms(height: int, width: int) -> Array:
     return np.stack([np.ones_like(x), x, y, x * x + y * y], axis=-1)
 
 
-def _tidied(differs: Array) -> Array:
+def _tidied(differs: Array, least_share: float) -> Array:
     """Drop specks and seams, and fill in the parts of the object that have the background's colour."""
     solid = cv2.morphologyEx(differs.astype(np.uint8), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -98,4 +99,4 @@ def _tidied(differs: Array) -> Array:
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(solid)
     areas = statistics[:, cv2.CC_STAT_AREA].copy()
     areas[0] = 0
-    return np.asarray((areas > max(0.1 * areas.max(), 20))[labels])
+    return np.asarray((areas > max(least_share * areas.max(), 20))[labels])
