@@ -1,9 +1,9 @@
 """Time and memory to read meshes, images and views at two sizes, and to refuse files past the limits under 2 GB."""
 
+import os
 import resource
 import subprocess
 import sys
-import time
 import zipfile
 
 import numpy as np
@@ -72,7 +72,7 @@ def oversized(folder):
 
 def refuse(library, path):
     arguments = ["locate", library, path] if path.suffix == ".png" else ["learn", library, path, "--units", "mm"]
-    start = time.perf_counter()
+    start = sum(os.times()[2:4])
     ended = subprocess.run(
         [sys.executable, "-m", "posefold", *arguments],
         capture_output=True,
@@ -80,4 +80,4 @@ def refuse(library, path):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9)),
     )
     names_limit = ended.returncode == 1 and "over the limit" in ended.stderr and ended.stderr.count("\n") == 1
-    report(f"refusing {path.name}", names_the_limit=names_limit, seconds=time.perf_counter() - start)
+    report(f"refusing {path.name}", names_the_limit=names_limit, cpu_seconds=sum(os.times()[2:4]) - start)

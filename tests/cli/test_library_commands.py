@@ -4,9 +4,11 @@ import shutil
 import subprocess
 import sys
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 import trimesh
+import typer
 from PIL import Image
 
 from posefold import Library
@@ -107,6 +109,14 @@ def test_a_file_name_sends_no_codes_to_the_terminal(command, here):
 @pytest.mark.parametrize("name", [entry.name or entry.callback.__name__ for entry in app.registered_commands])
 def test_each_command_s_help_has_an_example(command, name):
     assert re.search(rf"Examples?:\s+posefold {name}\b", command(name, "--help")[1])
+
+
+def test_the_manual_has_every_option_of_every_command():
+    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text(encoding="utf-8")
+    sections = dict(re.findall(r"^## (\w+)\n(.*?)(?=^## |\Z)", manual, re.MULTILINE | re.DOTALL))
+    for name, entry in typer.main.get_command(app).commands.items():
+        options = {flag for parameter in entry.params for flag in parameter.opts if flag.startswith("--")}
+        assert options - set(re.findall(r"--[a-z-]+", sections[name])) == set(), name
 
 
 def test_version_and_completion(command, monkeypatch):

@@ -51,6 +51,12 @@ def test_a_taken_name_needs_replace_and_an_open_library_sees_the_change(library,
     assert names(library.locate(LIGHT)) == ["dark", "light"]
 
 
+def test_a_taken_name_is_refused_before_a_video_is_read(library, tmp_path):
+    (tmp_path / "dark.mp4").write_text("would fail to decode")
+    with pytest.raises(UsageError, match="--replace"):
+        library.learn(tmp_path / "dark.mp4", diameter="10cm")
+
+
 def test_the_method_and_its_settings_are_fixed(library, grey):
     for method, settings, cause in [
         ("eigenspace", {}, "probe"),

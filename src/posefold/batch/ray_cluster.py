@@ -9,8 +9,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from importlib.util import find_spec
-from types import ModuleType
-from typing import cast
 
 from posefold.compute import core_count
 from posefold.errors import SetupError, UsageError
@@ -24,6 +22,7 @@ def ray_session(address: str) -> Iterator[None]:
     if not (find_spec("ray") and find_spec("pyarrow")):
         raise SetupError("--ray needs the Ray extra; run: pip install 'posefold[ray]'")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # spares a false alarm about the actors' arguments
     with redirect_stdout(sys.stderr):  # Ray reports a lost worker on standard output, where results may be streaming
         if address == "local":
             _start_on_loopback()
@@ -37,14 +36,6 @@ def ray_session(address: str) -> Iterator[None]:
             ray.shutdown()
 
 
-def _import_ray() -> ModuleType:
-    import ray
-
-    # Spares a false alarm about the actors' arguments. Set before the import, the level would itself be announced.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
-    return cast(ModuleType, ray)
-
-
 def _start_on_loopback() -> None:
     # Read when Ray is imported. Despite its name, the first keeps every system's Ray to loopback: otherwise Ray finds
     # its address by routing to a public DNS server, and listens there. The token keeps out this machine's other users.
@@ -53,7 +44,8 @@ def _start_on_loopback() -> None:
     )
     from unittest.mock import patch
 
-    ray = _import_ray()
+    import ray
+
     # Ray's API server asks three clouds' metadata addresses where it runs, even with usage statistics and the dashboard
     # off. No option leaves it out, and nothing here needs it. Looking for TPUs would ask such an address too.
     with patch("ray._private.node.Node.start_api_server"):
@@ -69,7 +61,8 @@ def _start_on_loopback() -> None:
 
 
 def _join(address: str) -> None:
-    ray = _import_ray()
+    import ray
+
     try:
         if address != "auto":
             if not (match := re.fullmatch(r"\[?([^/]+?)\]?:([0-9]{1,5})", address)):

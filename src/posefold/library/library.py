@@ -72,14 +72,13 @@ class Library:
         **keywords: Unpack[SourceKeywords],
     ) -> list[str]:
         """Add the sources' objects, all or none, and return their names. The keywords are those of `posefold learn`."""
-        from posefold.library.sources import check_sources, read_source
+        from posefold.library.sources import capture_names, check_sources, read_source
 
         options = SourceOptions.parse(keywords)
         check_sources(sources, options)
         manifest = self._manifest_to_extend()
-        if name is not None:
-            name = checked_name(name)
-            _check_free(name, manifest, replace)
+        for expected in capture_names(sources, options) if name is None else [name]:
+            _check_free(checked_name(expected), manifest, replace)
         objects: dict[str, KnownObject] = {}
         for source in sources:
             for known in read_source(source, name, options, Recipe(manifest), progress):

@@ -35,6 +35,17 @@ def check_sources(sources: Sequence[Source], options: SourceOptions) -> None:
                 raise UsageError(f"--{option} is for photographs and videos, and none was given; leave it out")
 
 
+def capture_names(sources: Sequence[Source], options: SourceOptions) -> list[str]:
+    """The names that videos and photographs will get, so that a taken one is refused before minutes of work."""
+    paths = [Path(source) for source in sources if not isinstance(source, Shape | KnownObject)]
+    are_photographs = options.turntable or options.diameter or options.board
+    return [
+        _own_name(path)
+        for path in paths
+        if is_video(path) or (path.is_dir() and (are_photographs or _is_model(path)) and not bop.is_scene(path))
+    ]
+
+
 def read_source(
     source: Source, name: str | None, options: SourceOptions, recipe: Recipe, progress: Progress
 ) -> list[KnownObject]:
@@ -55,18 +66,26 @@ def _read_path(
 ) -> list[KnownObject]:
     if not path.exists():
         raise InputError(f"{path} does not exist; check the path")
-    name = given_name or (path.resolve().name if path.is_dir() else path.stem)
+    name = given_name or _own_name(path)
     if is_mesh(path):
         return _meshes([path], options, progress)
     if options.turntable and (path.is_dir() or is_video(path)):
         return [_turntable(path, name, options, progress)]
     # A reconstruction's folder often holds a mesh or a point cloud beside its photographs.
-    if not (bop.is_scene(path) or find_model(path) or find_transforms(path)):
+    if not (bop.is_scene(path) or _is_model(path)):
         if is_labelled_views(path):
             return _labelled_views(path, options, progress)
         if path.is_dir() and (meshes := mesh_files(path)) and not (options.diameter or options.board):
             return _meshes(meshes, options, progress)
     return _photographs(path, given_name, options, recipe, progress)
+
+
+def _own_name(path: Path) -> str:
+    return path.resolve().name if path.is_dir() else path.stem
+
+
+def _is_model(path: Path) -> bool:
+    return bool(find_model(path) or find_transforms(path))
 
 
 def _photographs(
