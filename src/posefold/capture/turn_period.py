@@ -10,6 +10,7 @@ from posefold.geometry import Array
 _LEAST_FRAMES = 8
 _PHOTOGRAPHS = 100  # fewer frames than this are taken to divide the turn evenly
 _LEAST_CHANGE = 0.5  # mean square grey levels between unrelated frames; less is noise
+_MOST_NOISE = 30.0
 _REPEAT = 0.04  # of that change: frames that differ by less show the same side
 _CURE = "or give the degrees between frames with --step"
 
@@ -27,7 +28,8 @@ def find_turn(frames: Array) -> Turn:
     products = centred @ centred.T / centred.shape[1]
     energy = np.diag(products)
     distances = np.maximum(energy[:, None] + energy - 2 * products, 0)
-    if distances.mean() < _LEAST_CHANGE:
+    only_noise = np.diag(distances, 1).mean() > 0.9 * distances.mean() and distances.mean() < _MOST_NOISE
+    if only_noise or distances.mean() < _LEAST_CHANGE:
         raise InputError("nothing turns in these frames; film a full turn of an object whose sides can be told apart")
     start, end = _pause(distances), len(frames) - _pause(distances[::-1, ::-1])
     distances = distances[start:end, start:end] / distances.mean()

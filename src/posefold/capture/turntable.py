@@ -18,6 +18,7 @@ _MOST_KEPT = 320  # frames held at `_VIEW_SIDE`; past that, every second one is 
 _VIEW_SIDE = 800
 _SMALL_SIDE = 96
 _CUT_SIDE = 200
+_MOST_ON_BORDER = 0.2
 _MOVING_VALUES = 3000
 
 
@@ -113,8 +114,13 @@ def _mask(image: Array, change: Array, box: Box | None) -> Array:
         x, y, across, down = map(round, box)
         inside[y : y + down, x : x + across] = True
     plain = foreground_mask(image)
-    if not plain.all() and (plain & inside).any():
-        return np.asarray(plain & inside)
+    if np.concatenate([plain[0], plain[-1], plain[:, 0], plain[:, -1]]).mean() < _MOST_ON_BORDER:
+        # Other things may stand before the same background, but they do not turn.
+        _, parts = cv2.connectedComponents(np.uint8(plain & inside))
+        turning = np.bincount(parts.ravel(), cv2.resize(change, (width, height)).ravel() > 0.25 * change.max())
+        turning[0] = 0
+        if turning.any():
+            return np.asarray((turning > 0.05 * turning.max())[parts])
     colours = _reduced(image, _CUT_SIDE)
     size = colours.shape[1], colours.shape[0]
     moves = cv2.medianBlur(np.uint8(cv2.resize(change, size) > 0.25 * change.max()), 3)

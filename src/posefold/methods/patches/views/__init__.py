@@ -1,6 +1,7 @@
 """The `patches` method for objects known only from labelled views: which object, where, and from which angles.
 
-Learning is `learn`. Locating (`locator`) runs `propose` or `search`, `resemble`, `fit`, `score` and `angles`.
+Learning is `learn`. Locating (`locator`) gets places from `propose` or `search`, and `examine` takes each through
+`resemble`, `fit`, `score` and `angles`.
 """
 
 from posefold.methods.patches.views.learn import learn_views

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import softmax
 
 from posefold.geometry import Array, Camera
 from posefold.geometry.viewpoints import aim_at, angles_along_axis, direction_from_angles, look_at
@@ -15,6 +16,8 @@ from posefold.records import ViewAngles
 UNKNOWN_STD = 360 / np.sqrt(12)  # of an azimuth that could be anything
 _EVIDENCE_NOISE = 0.015  # a view with this much less evidence is e times less likely
 _MORPH_ERROR = 0.04  # of the gap between two views
+_PLACING, _SPREADING = 0.03, 0.2
+_EXACT = 3.2  # the evidence of a photograph taken just as the views were
 _SAME_SIDE = np.cos(np.radians(35))
 
 
@@ -29,6 +32,8 @@ def fitted_angles(fit: Fit, rivals: Sequence[Fit]) -> tuple[float, float, float]
         variance = steps @ covariance @ steps + (_MORPH_ERROR * np.abs(steps).max()) ** 2
     else:
         variance = min(model.spacing, 360) ** 2 / 12
+    # Other light or another elevation lowers the evidence, and moves the answer in a way that no residual shows.
+    variance += (2.5 * max(1 - (fit.evidence / _EXACT) ** 2, 0)) ** 2 / max(fit.evidence, 0.01) ** 3
     best = max(rival.evidence for rival in rivals)
     others = [rival for rival in rivals if rival.view not in views]
     odds = np.exp([(rival.evidence - best) / _EVIDENCE_NOISE for rival in others])
@@ -37,8 +42,9 @@ def fitted_angles(fit: Fit, rivals: Sequence[Fit]) -> tuple[float, float, float]
     return azimuth, elevation, float(min(np.sqrt(variance), UNKNOWN_STD))
 
 
-def weighted_angles(model: ViewModel, sharp: Array, broad: Array) -> tuple[float, float, float]:
-    """The same from a weight for each view: `sharp` places the answer, and `broad` gives its spread."""
+def scored_angles(model: ViewModel, scores: Array) -> tuple[float, float, float]:
+    """The same for a category, from `view_scores`. The few best views place the answer, and more give its spread."""
+    sharp, broad = softmax(scores / _PLACING), softmax(scores / _SPREADING)
     near = np.flatnonzero(model.directions @ model.directions[sharp.argmax()] > _SAME_SIDE)
     azimuth, elevation = _blend(model, near, sharp[near] / sharp[near].sum())
     variance = broad @ _signed(model.angles[:, 0] - azimuth) ** 2 + model.spacing**2 / 12

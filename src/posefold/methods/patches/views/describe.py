@@ -11,11 +11,13 @@ from posefold.geometry import Array
 GRID = 8  # patches across a square
 SIDE = GRID * PATCH
 CATEGORY_SIDE = 2 * SIDE  # telling a horse from a cow needs more pixels than telling two products apart
+FEATURES = 384
 PATCH_LAYER = 9
 _SUMMARY_LAYER = 12
 _SAMPLES = 4  # colours taken across a patch
 _CHROMA_BINS = np.linspace(-1, 1, 7, dtype=np.float32)
 _BRIGHTNESS_BINS = np.linspace(-1, 1, 3, dtype=np.float32)
+COLOURS = len(_CHROMA_BINS) ** 2 * len(_BRIGHTNESS_BINS)
 
 
 class Look(NamedTuple):

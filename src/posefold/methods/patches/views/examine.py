@@ -1,12 +1,13 @@
 """Decides what one region of an image holds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from posefold.geometry import Array
-from posefold.methods.patches.views.angles import fitted_angles, weighted_angles
+from posefold.methods.patches.views.angles import fitted_angles, scored_angles
 from posefold.methods.patches.views.describe import (
     CATEGORY_SIDE,
     GRID,
@@ -19,15 +20,16 @@ from posefold.methods.patches.views.describe import (
 from posefold.methods.patches.views.fit import Fit, Fitter
 from posefold.methods.patches.views.model import ViewModel
 from posefold.methods.patches.views.propose import Hint, Region
-from posefold.methods.patches.views.resemble import Categories, nearest_views, patch_cosine, register, view_weights
+from posefold.methods.patches.views.resemble import Categories, nearest_views, patch_cosines, register, view_scores
 from posefold.methods.patches.views.scene import Placement, Scene
-from posefold.methods.patches.views.score import Cues, category_logit, instance_logit
+from posefold.methods.patches.views.score import category_logit, fitted_logit, resembling_logit
 from posefold.records import Box
 
 _NEAR = 0.12  # squares this close look the same to the backbone
 _RESEMBLING = 3
 _SIZES = (1.0, 0.85, 1.18)
-_WORTH_SWEEPING = 0.25  # evidence
+_BEYOND_DOUBT = 1.5  # evidence
+_WORTH_SWEEPING = 0.3  # evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +40,19 @@ class Candidate:
     box: Box
     angles: tuple[float, float, float]  # azimuth, elevation, and the azimuth's standard deviation
 
+    @property
+    def score(self) -> float:
+        return float(expit(self.logit))
+
 
 class Examiner:
     """Works on one image, and remembers the squares that the backbone has seen."""
 
-    def __init__(self, scene: Scene, models: Sequence[ViewModel], categories: Categories | None) -> None:
+    def __init__(
+        self, scene: Scene, models: Sequence[ViewModel], categories: Categories | None, *, plain: bool
+    ) -> None:
         self.scene = scene
+        self._plain = plain  # whether the background is
         self._singles = [model for model in models if not model.is_category]
         self._kinds = [model for model in models if model.is_category]
         self._categories = categories
@@ -58,10 +67,9 @@ class Examiner:
 
     def _single_objects(self, region: Region) -> list[Candidate]:
         fits = [Fitter(self.scene, hint.model, hint.placement).settle(hint.views) for hint in region.hints]
-        fits += [
-            Fitter(self.scene, hint.model, hint.placement).settle(hint.views, _SIZES)
-            for hint in self._resembling(region)
-        ]
+        if not any(fit.evidence > _BEYOND_DOUBT for fit in fits):
+            hints = self._resembling(region)
+            fits += [Fitter(self.scene, hint.model, hint.placement).settle(hint.views, _SIZES) for hint in hints]
         fits.sort(key=lambda fit: -fit.evidence)
         best_of_each = list({fit.model: fit for fit in reversed(fits)}.values())[::-1]
         least = fits[0].evidence - 0.2
@@ -69,35 +77,31 @@ class Examiner:
         return [
             self._finished(fit, region, sweep=rank < 2 and fit.evidence > max(least, _WORTH_SWEEPING))
             for rank, fit in enumerate(best_of_each)
-            if rank == 0 or (rank < 2 and fit.evidence > least) or (region.mask is not None and fit.model.is_sparse)
+            if rank == 0 or (rank < 2 and fit.evidence > least) or (region.outline is not None and fit.model.is_sparse)
         ]
 
     def _resembling(self, region: Region) -> list[Hint]:
-        placement, look = self._look(region.placement, SIDE)
-        colours = self._colours(placement, region.mask)
+        _, look = self._look(region.placement, SIDE)
+        colours = self._colours(region) * (1 if region.outline is None else 3)
         ranked = sorted(
             self._singles, key=lambda model: -(model.summaries @ look.summary + model.colours @ colours).max()
         )
         suspects = [model for model in region.suspects if not model.is_category]
-        hinted = {hint.model for hint in region.hints} if region.mask is not None else set()
-        models = [model for model in dict.fromkeys(suspects + ranked[: _RESEMBLING - bool(suspects)])]
-        hints, cosines = [], []
-        for model in models:
-            views, cosine = nearest_views(model, look, 3)
-            moved = (
-                placement if region.mask is not None else self.scene.moved(placement, *register(model, views[0], look))
-            )
-            hints.append(Hint(model, tuple(views), moved))
-            cosines.append(cosine)
-        leader = hints[int(np.argmax(cosines))]
-        if placement.distance(leader.placement) > 2 * _NEAR:
+        models = dict.fromkeys(suspects + ranked[: 1 if suspects else _RESEMBLING])
+        if region.outline is not None:
+            return [Hint(model, nearest_views(model, look, 3)[0], region.placement) for model in models]
+        hints = sorted((self._registered(model, region.placement) for model in models), key=lambda pair: -pair[1])
+        leader = hints[0][0]
+        # Patches are matched better from a square that is nearly right.
+        if region.placement.distance(leader.placement) > 2 * _NEAR:
             hints.append(self._registered(leader.model, leader.placement))
-        return hints
+        return [hint for hint, _ in hints]
 
-    def _registered(self, model: ViewModel, start: Placement) -> Hint:
+    def _registered(self, model: ViewModel, start: Placement) -> tuple[Hint, float]:
+        """The object's likeliest views around this square, moved onto their matches, and how well they match."""
         placement, look = self._look(start, SIDE)
-        views, _ = nearest_views(model, look, 3)
-        return Hint(model, tuple(views), self.scene.moved(placement, *register(model, views[0], look)))
+        views, cosine = nearest_views(model, look, 3)
+        return Hint(model, views, self.scene.moved(placement, *register(model, views[0], look))), cosine
 
     def _finished(self, fit: Fit, region: Region, *, sweep: bool) -> Candidate:
         model = fit.model
@@ -105,41 +109,48 @@ class Examiner:
         fit, rivals = fitter.sweep(fit) if sweep else fitter.polish(fit)
         placement = fit.placement(self.scene)
         box = self.scene.box(placement, model.outline(fit.view, fit.shares))
-        outlined = (
-            region.mask is not None
-            and region.box is not None
-            and region.box.overlap(box) > (0.4 if model.is_sparse else 0.8)
+        # A fit too poor to sweep is not worth another pass of the backbone either.
+        _, look = self._look(placement if sweep or region.hints else region.placement, SIDE)
+        logit = fitted_logit(fit, patch_cosines(model, fit.view, look), placement.radius, plain=self._plain)
+        found = Candidate(model, logit, placement, box, fitted_angles(fit, rivals))
+        return (
+            max(found, self._by_resemblance(found, fit.view, region), key=lambda one: one.logit)
+            if model.is_sparse
+            else found
         )
-        seen_at, look = self._look(region.placement if outlined else placement, SIDE)
-        alpha = model.squares[fit.view, ..., 3] / np.float32(255)
-        colours = self._colours(seen_at, region.mask) if outlined else self._histogram(placement, alpha)
-        near = np.append(model.neighbours(fit.view), fit.view) if not model.is_sparse else np.arange(len(model.angles))
-        cues = Cues(
-            fit.evidence,
-            float(fit.areas @ np.maximum(fit.windows - 1.5, 0)),
-            float(fit.areas @ (1 / (1 + np.exp(-3 * (fit.windows - 0.3))))),
-            nearest_views(model, look, 1, near)[1],
-            float((model.summaries[near] @ look.summary).max()),
-            float((model.colours[near] @ colours).max()),
-        )
-        if outlined and model.is_sparse:
-            box = region.box
-        return Candidate(model, instance_logit(model, cues), placement, box, fitted_angles(fit, rivals))
+
+    def _by_resemblance(self, found: Candidate, view: int, region: Region) -> Candidate:
+        model = found.model
+        if region.outline is not None:
+            found = replace(found, placement=region.placement._replace(roll=0.0), box=region.outline.box)
+            colours = self._colours(region)
+        else:
+            colours = self._histogram(found.placement, model.squares[view, ..., 3] / np.float32(255))
+        _, look = self._look(found.placement, SIDE)
+        _, patches = nearest_views(model, look, 1)
+        summary, colour = (model.summaries @ look.summary).max(), (model.colours @ colours).max()
+        return replace(found, logit=resembling_logit(patches, summary, colour))
 
     def _category(self, region: Region) -> Candidate:
         assert self._categories is not None
         placement = region.placement
-        if region.box is None:
-            suspect = next((model for model in region.suspects if model.is_category), self._kinds[0])
+        if region.outline is None:
+            suspects = [model for model in region.suspects if model.is_category]
+            suspect = (
+                suspects[0]
+                if suspects
+                else self._categories.choose(self._look(placement, CATEGORY_SIDE)[1], self._kinds)
+            )
             for _ in range(3):
-                placement = self._registered(suspect, placement).placement
+                placement = self._registered(suspect, placement)[0].placement
         placement, look = self._look(placement, CATEGORY_SIDE)
         model = self._categories.choose(look, self._kinds)
-        sharp, broad = view_weights(model, look, 20), view_weights(model, look, 4)
-        view = int(sharp.argmax())
-        logit = category_logit(model, float((model.summaries @ look.summary).max()), patch_cosine(model, view, look))
-        box = region.box or self.scene.box(placement, model.outline(view, np.zeros(0)))
-        return Candidate(model, logit, placement, box, weighted_angles(model, sharp, broad))
+        scores = view_scores(model, look)
+        view = int(scores.argmax())
+        patches = np.average(patch_cosines(model, view, look), weights=model.covers[view])
+        logit = category_logit(float(patches), float((model.summaries @ look.summary).max()))
+        box = region.outline.box if region.outline else self.scene.box(placement, model.outline(view, np.zeros(0)))
+        return Candidate(model, logit, placement, box, scored_angles(model, scores))
 
     def _look(self, placement: Placement, side: int) -> tuple[Placement, Look]:
         """The look of this square, or of one nearly the same, and which square that is."""
@@ -149,11 +160,13 @@ class Examiner:
         self._looks[side].append((placement, describe(self.scene.cut(placement, side))))
         return self._looks[side][-1]
 
-    def _colours(self, placement: Placement, mask: Array | None) -> Array:
-        if mask is not None:
-            return self._histogram(placement, Scene(mask, self.scene.camera).cut(placement, 8 * GRID) / np.float32(255))
-        middle = np.hanning(8 * GRID).astype(np.float32)
-        return self._histogram(placement, np.outer(middle, middle))
+    def _colours(self, region: Region) -> Array:
+        """Of the object if its outline is known, and otherwise of the region's middle."""
+        if region.outline is None:
+            middle = np.hanning(8 * GRID).astype(np.float32)
+            return self._histogram(region.placement, np.outer(middle, middle))
+        alpha = Scene(region.outline.mask, self.scene.camera).cut(region.placement, 8 * GRID)
+        return self._histogram(region.placement, alpha / np.float32(255))
 
     def _histogram(self, placement: Placement, alpha: Array) -> Array:
         weights = alpha * self.scene.sees(placement, len(alpha))

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from posefold.geometry import Array
-from posefold.methods.patches.views.align import FIXED, align
+from posefold.methods.patches.views.align import FIXED, GEOMETRY, align
 from posefold.methods.patches.views.model import COARSE, FINE, MIDDLE, ViewModel, at_level, morphs, prepared
 from posefold.methods.patches.views.scene import Placement, Scene
 
@@ -15,6 +15,7 @@ _SPAN = 1.5  # how much of the surroundings is cut, so that the view can move
 _AT_REST = np.array([1.0, 0, 0, 0, 1, 1, 1])
 _MOST_SWEPT = 96
 _MORPHED = 4
+SHARP_SIDE = 80  # pixels; a smaller square is smooth once enlarged, and agrees with a view too easily
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,11 @@ class Fit:
     def shares(self) -> Array:
         """How far the answer lies towards each of the view's neighbours."""
         return self.state[FIXED:]
+
+    @property
+    def gains(self) -> Array:
+        """How much brighter the image's red, green and blue are than the view's."""
+        return self.state[GEOMETRY:FIXED]
 
     def placement(self, scene: Scene) -> Placement:
         return scene.moved(self.origin, complex(*self.state[:2]), complex(*self.state[2:4]))
@@ -59,6 +65,7 @@ class Fitter:
         )
         # Every window that disagrees counts the same, as it may be hidden.
         evidence = float(areas @ np.logaddexp(0, 2 * windows - 1)) / 2
+        evidence *= min(2 * self.origin.radius * np.hypot(*state[:2]) / SHARP_SIDE, 1) ** 0.7
         return Fit(self.model, view, self.origin, state, windows, areas, hessian, evidence)
 
     def settle(self, views: Iterable[int], scales: Sequence[float] = (1.0,)) -> Fit:
@@ -69,7 +76,7 @@ class Fitter:
 
     def sweep(self, first: Fit) -> tuple[Fit, list[Fit]]:
         """The best fit between any views, and the single views that came close to it."""
-        start = np.concatenate([_AT_REST[:4], first.state[4:FIXED]])
+        start = np.concatenate([_AT_REST[:GEOMETRY], first.gains])
         views = np.arange(len(self.model.angles))
         if len(views) > _MOST_SWEPT:
             views = np.argsort(-self.model.thumbnails @ self.model.thumbnails[first.view])[:_MOST_SWEPT]
@@ -83,7 +90,7 @@ class Fitter:
 
     def polish(self, first: Fit) -> tuple[Fit, list[Fit]]:
         """As `sweep`, for a fit too poor to be worth it: only its own view is tried."""
-        fit = self.fit(first.view, FINE, np.concatenate([_AT_REST[:4], first.state[4:FIXED]]), 2, morph=True)
+        fit = self.fit(first.view, FINE, np.concatenate([_AT_REST[:GEOMETRY], first.gains]), 2, morph=True)
         return fit, [fit]
 
     def _image(self, level: int) -> Array:

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from scipy.special import expit
+import numpy as np
 
 from posefold.methods.patches.views.angles import view_angles
+from posefold.methods.patches.views.describe import SIDE
 from posefold.methods.patches.views.examine import Candidate, Examiner
 from posefold.methods.patches.views.model import ViewModel
 from posefold.methods.patches.views.propose import Region, framed_hints, plain_regions
 from posefold.methods.patches.views.resemble import Categories
 from posefold.methods.patches.views.scene import Placement, Scene
 from posefold.methods.patches.views.search import search
+from posefold.methods.patches.views.stored import check_features
 from posefold.methods.protocol import Features
 from posefold.records import Box, Detection, KnownObject, Query
+from posefold.synthetic.clutter import clutter
 
-_PATIENCE = 5  # places in a row that hold nothing, after which the search ends
+_PATIENCE = 5
+_SURE = 1.0  # the log odds past which no better explanation of a place is sought
+_LOOSE = 0.55  # the share of a given box that its object may fill
 _BOX_MARGIN = 0.15
 _PATCHES_IN_A_BOX = 600
 _LEAST_SIDE = 16
@@ -22,87 +27,96 @@ _LEAST_SIDE = 16
 
 class ViewLocator:
     def __init__(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> None:
+        for known, own in zip(objects, features, strict=True):
+            check_features(known.name, own)
         self._models = [ViewModel(known, own) for known, own in zip(objects, features, strict=True)]
         kinds = [model for model in self._models if model.is_category]
         self._categories = Categories(kinds) if kinds else None
+        # Load the backbone and the compiled loops now, so that the first image is as quick as the others.
+        first = [*kinds[:1], *[model for model in self._models if not model.is_category][:1]]
+        image, whole = clutter(SIDE, SIDE, np.random.default_rng(0)), Box(0, 0, SIDE, SIDE)
+        framed_hints(image, first)
+        Examiner(Scene(image), first, self._categories, plain=False).examine(Region(Placement.around(whole)))
+        search(image, whole, first)
 
     def locate(self, query: Query) -> list[Detection]:
         """Best first. A tight `query.box` around an upright object is the fast path: nothing is searched."""
         models = [model for model in self._models if query.objects is None or model.name in query.objects]
         whole = Box(0, 0, query.image.shape[1], query.image.shape[0])
-        box = query.box and query.box.intersection(whole)
-        if not models or min((box or whole)[2:]) < 2 or max((box or whole)[2:]) < _LEAST_SIDE:
+        box = (query.box or whole).intersection(whole)
+        if not models or min(box.width, box.height) < 2 or max(box.width, box.height) < _LEAST_SIDE:
             return []
-        examiner = Examiner(Scene(query.image, query.camera), models, self._categories)
-        found = _in_box(examiner, models, box, whole) if box else _anywhere(examiner, models, whole)
+        margin = _BOX_MARGIN * max(box.width, box.height)
+        around = Box(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
+        around = around.intersection(whole)
+        things = plain_regions(query.image, around)
+        examiner = Examiner(Scene(query.image, query.camera), models, self._categories, plain=bool(things))
+        if query.box is None:
+            found = _anywhere(examiner, models, things, whole)
+        else:
+            found = _in_box(examiner, models, things, box, around)
         return [
             Detection(
-                one.model.name,
-                float(expit(one.logit)),
-                one.box,
-                view_angles(one.model, one.angles, one.placement, query.camera),
+                one.model.name, one.score, one.box, view_angles(one.model, one.angles, one.placement, query.camera)
             )
             for one in _distinct(found)
-            if expit(one.logit) >= query.min_score
+            if one.score >= query.min_score
         ]
 
 
-def _anywhere(examiner: Examiner, models: list[ViewModel], whole: Box) -> list[Candidate]:
-    image = examiner.scene.image
-    things = plain_regions(image, whole)
-    regions = list(things or [])
+def _anywhere(examiner: Examiner, models: list[ViewModel], things: list[Region], whole: Box) -> list[Candidate]:
+    image, regions = examiner.scene.image, list(things)
     if hints := framed_hints(image, [model for model in models if not model.is_category]):
-        same = [region for region in regions if region.placement.distance(hints[0].placement) < 0.3]
+        same = [thing for thing in things if thing.placement.distance(hints[0].placement) < 0.3]
         if same:
             same[0].hints = hints
         else:
             regions.insert(0, Region(hints[0].placement, hints=hints))
-    if things is None and any(model.is_category for model in models):
-        regions.append(Region(Placement.around(whole), box=whole))
-    found = [candidate for region in regions for candidate in examiner.examine(region)]
-    if all(_explained(box, found) for box in ([region.box or whole for region in things] if things else [whole])):
+    found = _examined(examiner, regions, [], patience=len(regions))
+    left = [
+        box for box in [thing.outline.box for thing in things if thing.outline] or [whole] if not _filled(box, found)
+    ]
+    if not left:
         return found
-    return [*found, *_searched(examiner, search(image, whole, models), found)]
+    peaks = [peak for peak in search(image, whole, models) if any(_inside(peak.placement, box) for box in left)]
+    return _examined(examiner, peaks, found, _PATIENCE)
 
 
-def _in_box(examiner: Examiner, models: list[ViewModel], box: Box, whole: Box) -> list[Candidate]:
-    image = examiner.scene.image
-    found = examiner.examine(Region(Placement.around(box), box=box))
-    if not _explained(box, found):
-        margin = _BOX_MARGIN * max(box.width, box.height)
-        around = Box(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin).intersection(
-            whole
-        )
-        found += [candidate for region in plain_regions(image, around) or [] for candidate in examiner.examine(region)]
-        found += _searched(examiner, search(image, around, models, _PATCHES_IN_A_BOX), found)
+def _in_box(
+    examiner: Examiner, models: list[ViewModel], things: list[Region], box: Box, around: Box
+) -> list[Candidate]:
+    found = _examined(examiner, [thing for thing in things if _inside(thing.placement, box)], [], patience=len(things))
+    if not _filled(box, found, _LOOSE):
+        found += examiner.examine(Region(Placement.around(box)))
+    if not _filled(box, found, _LOOSE):
+        found = _examined(examiner, search(examiner.scene.image, around, models, _PATCHES_IN_A_BOX), found, _PATIENCE)
     return [one for one in found if one.box.intersection(box).area > 0.5 * min(one.box.area, box.area)]
 
 
-def _searched(examiner: Examiner, regions: list[Region], earlier: list[Candidate]) -> list[Candidate]:
-    found: list[Candidate] = []
-    misses = 0
+def _examined(examiner: Examiner, regions: list[Region], earlier: list[Candidate], patience: int) -> list[Candidate]:
+    """Adds to `earlier` what the regions hold, until `patience` of them in a row hold nothing."""
+    found, misses = list(earlier), 0
     for region in regions:
-        if any(one.logit > 0 and _covers(one, region.placement) for one in earlier + found):
+        place = region.placement
+        if any(
+            one.logit > _SURE and _inside(place, one.box) and place.radius < 1.6 * one.placement.radius for one in found
+        ):
             continue
         candidates = examiner.examine(region)
         found += candidates
         misses = 0 if any(one.logit > 0 for one in candidates) else misses + 1
-        if misses == _PATIENCE:
+        if misses == patience:
             break
     return found
 
 
-def _covers(candidate: Candidate, placement: Placement) -> bool:
-    x, y, width, height = candidate.box
-    return (
-        x <= placement.x < x + width
-        and y <= placement.y < y + height
-        and placement.radius < 1.6 * candidate.placement.radius
-    )
+def _inside(placement: Placement, box: Box) -> bool:
+    return box.x <= placement.x < box.x + box.width and box.y <= placement.y < box.y + box.height
 
 
-def _explained(box: Box, found: list[Candidate]) -> bool:
-    return any(one.logit > 0 and one.box.overlap(box) > 0.55 for one in found)
+def _filled(box: Box, found: list[Candidate], share: float = 0.7) -> bool:
+    """Whether a sure detection leaves no room in the box for another."""
+    return any(one.logit > _SURE and one.box.intersection(box).area > share * box.area for one in found)
 
 
 def _distinct(found: list[Candidate]) -> Iterator[Candidate]:

@@ -32,14 +32,14 @@ class ViewModel:
         self.is_category = is_category(known)
         self.has_elevation = any(view.elevation is not None for view in known.views)
         self.features = features
-        self.angles = features["angles"]  # (views, 2): azimuth and elevation
+        self.angles = features["angles"]
         self.directions = directions(*self.angles.T)
-        self.squares = features["squares"]  # (views, side, side, 4) RGBA
-        self.covers = features["covers"]  # (views, patches): the share of each patch that lies on the object
-        self.summaries = features["summaries"]  # (views, 384)
-        self.colours = features["colours"]  # (views, bins)
-        self.pairs = features["pairs"]  # (pairs, 2): a view and its neighbour
-        self.flows = features["flows"]  # (pairs, side / 2, side / 2, 2)
+        self.squares = features["squares"]
+        self.covers = features["covers"]
+        self.summaries = features["summaries"]
+        self.colours = features["colours"]
+        self.pairs = features["pairs"]
+        self.flows = features["flows"]
         self.side = int(self.squares.shape[1])
 
     def patches(self, views: Array) -> Array:

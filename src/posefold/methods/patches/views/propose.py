@@ -11,23 +11,30 @@ from posefold.compute import compiled
 from posefold.features.background import foreground_mask
 from posefold.geometry import Array
 from posefold.methods.patches.views.model import ViewModel
-from posefold.methods.patches.views.scene import Placement
+from posefold.methods.patches.views.scene import Placement, mask_box
 from posefold.methods.protocol import Features
 from posefold.records import Box, View
 
-_WINDOWS = 10  # across the image
-_WINDOW = 4  # pixels across a window
+WINDOWS = 10  # across the image
+WINDOW = 4  # pixels across a window
 _HINTS = 4
-_MOST_PARTS = 64
-_LEAST_PART = 16  # pixels across
+_MOST_PARTS = 32
+_LEAST_PART = 24  # pixels across
 
 
 class Hint(NamedTuple):
     """A view that may lie just there."""
 
     model: ViewModel
-    views: tuple[int, ...]
+    views: Sequence[int]
     placement: Placement
+
+
+class Outline(NamedTuple):
+    """Of something that stands on a plain background."""
+
+    box: Box
+    mask: Array  # of the whole image, 255 on every such thing
 
 
 @dataclass(eq=False)
@@ -37,36 +44,35 @@ class Region:
     placement: Placement
     suspects: list[ViewModel] = field(default_factory=list)
     hints: list[Hint] = field(default_factory=list)
-    box: Box | None = None  # of the object, if that is known
-    mask: Array | None = None  # of the whole image, 255 on the object
+    outline: Outline | None = None
 
 
-def plain_regions(image: Array, within: Box) -> list[Region] | None:
-    """One region for each thing on a plain background, largest first. None if the background is not plain."""
+def plain_regions(image: Array, within: Box) -> list[Region]:
+    """One region for each thing on a plain background, largest first. There are none if the background is not plain."""
     x, y, width, height = map(int, within)
-    mask = foreground_mask(image[y : y + height, x : x + width])
+    mask = foreground_mask(image[y : y + height, x : x + width], least_share=0).astype(np.uint8)
     if mask.all():
-        return None
+        return []
     whole = np.zeros(image.shape[:2], np.uint8)
-    whole[y : y + height, x : x + width] = mask * np.uint8(255)
+    whole[y : y + height, x : x + width] = 255 * mask
     # Parts that nearly touch are one thing whose joint has the background's colour.
-    gap = 1 + 2 * round(max(width, height) / 80)
-    outlines, _ = cv2.findContours(
-        cv2.dilate(whole, np.ones((gap, gap), np.uint8)), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
-    )
+    gap = 1 + 2 * round(max(width, height) / 120)
+    _, parts, statistics, _ = cv2.connectedComponentsWithStats(cv2.dilate(mask, np.ones((gap, gap), np.uint8)))
     regions = []
-    for outline in sorted(outlines, key=cv2.contourArea, reverse=True)[:_MOST_PARTS]:
-        own = cv2.drawContours(np.zeros_like(whole), [outline], -1, 255, cv2.FILLED) & whole
-        box = Box(*cv2.boundingRect(own))
+    for part in 1 + np.argsort(-statistics[1:, cv2.CC_STAT_AREA])[:_MOST_PARTS]:
+        left, top, across, down, _ = statistics[part]
+        area = np.s_[top : top + down, left : left + across]
+        box = mask_box((parts[area] == part) & mask[area])
+        box = box._replace(x=int(box.x + left + x), y=int(box.y + top + y))
         if max(box.width, box.height) >= _LEAST_PART:
-            regions.append(Region(Placement.around(box), box=box, mask=own))
+            regions.append(Region(Placement.around(box), outline=Outline(box, whole)))
     return regions
 
 
 def learn_framing(view: View, placement: Placement) -> Features:
     """The whole photograph in small windows, how much of each is object, and where the object's square lay."""
     height, width = view.mask.shape
-    shares = cv2.resize(view.mask.astype(np.float32), (_WINDOWS, _WINDOWS), interpolation=cv2.INTER_AREA).ravel()
+    shares = cv2.resize(view.mask.astype(np.float32), (WINDOWS, WINDOWS), interpolation=cv2.INTER_AREA).ravel()
     place = (placement.x + 0.5) / width, (placement.y + 0.5) / width, placement.radius / width, height / width
     return {"frame_windows": _windows(view.image), "frame_shares": shares**2, "frame_places": np.array(place)}
 
@@ -88,13 +94,13 @@ def framed_hints(image: Array, models: Collection[ViewModel]) -> list[Hint]:
     for votes, model, views in sorted(ranked, key=lambda entry: -entry[0])[:_HINTS]:
         if votes > max(0.03, 0.4 * max(entry[0] for entry in ranked)):
             x, y, radius, _ = model.features["frame_places"][views[0]] * width
-            hints.append(Hint(model, tuple(views), Placement(x - 0.5, y - 0.5, radius)))
+            hints.append(Hint(model, views, Placement(x - 0.5, y - 0.5, radius)))
     return hints
 
 
 def _windows(image: Array) -> Array:
-    small = cv2.resize(image, (_WINDOWS * _WINDOW,) * 2, interpolation=cv2.INTER_AREA)
-    return np.asarray(small.reshape(_WINDOWS, _WINDOW, _WINDOWS, -1).swapaxes(1, 2).reshape(_WINDOWS**2, -1))
+    small = cv2.resize(image, (WINDOWS * WINDOW,) * 2, interpolation=cv2.INTER_AREA)
+    return np.asarray(small.reshape(WINDOWS, WINDOW, WINDOWS, -1).swapaxes(1, 2).reshape(WINDOWS**2, -1))
 
 
 @compiled

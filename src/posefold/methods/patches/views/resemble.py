@@ -14,12 +14,12 @@ _CENTRES = square_points(GRID).ravel()
 _APART = np.abs(_CENTRES[:, None] - _CENTRES)
 _DISPLACEMENT_COST = (0.12 * _APART**2).astype(np.float32)
 _MOST_COMPARED = 72
-_RIDGE = 0.2
+_RIDGE = 0.1
 
 
-def nearest_views(model: ViewModel, look: Look, count: int, among: Array | None = None) -> tuple[list[int], float]:
+def nearest_views(model: ViewModel, look: Look, count: int) -> tuple[list[int], float]:
     """The views whose patches are best found near their places in the square, and the best one's mean cosine."""
-    views = np.argsort(-model.summaries @ look.summary)[:_MOST_COMPARED] if among is None else among
+    views = np.argsort(-model.summaries @ look.summary)[:_MOST_COMPARED]
     patches = model.patches(views)
     cosines = (patches.reshape(-1, patches.shape[2]) @ look.patches.T).reshape(len(views), GRID * GRID, -1)
     covers = model.covers[views]
@@ -27,10 +27,9 @@ def nearest_views(model: ViewModel, look: Look, count: int, among: Array | None 
     return views[np.argsort(-scores)[:count]].tolist(), float(scores.max())
 
 
-def patch_cosine(model: ViewModel, view: int, look: Look) -> float:
-    """How alike the view's patches and the square's are, place by place, on the object."""
-    cosines = (model.patches(np.array(view)) * look.patches).sum(axis=1)
-    return float(np.average(cosines, weights=model.covers[view]))
+def patch_cosines(model: ViewModel, view: int, look: Look) -> Array:
+    """How alike the view's patches and the square's are, place by place."""
+    return np.asarray((model.patches(np.array(view)) * look.patches).sum(axis=1))
 
 
 def register(model: ViewModel, view: int, look: Look) -> tuple[complex, complex]:
@@ -53,14 +52,16 @@ def register(model: ViewModel, view: int, look: Look) -> tuple[complex, complex]
     return complex(turn / abs(turn) * np.clip(abs(turn), 0.6, 1.6)), complex(shift)
 
 
-def view_weights(model: ViewModel, look: Look, sharpness: float) -> Array:
-    """How likely each view of a category is, by what sets its whole square apart from the category's mean square."""
+def view_scores(model: ViewModel, look: Look) -> Array:
+    """How well each view of a category fits, by what sets its whole square apart from the category's mean square.
+
+    The best has 0, and the unit is the scores' standard deviation.
+    """
     mean, scales, along_mean = _mean_square(model)
     own = unit(look.patches - mean)
     products = np.einsum("vpf,pf->vp", model.features["patches"], own, dtype=np.float32)
     scores = (products * scales - along_mean * (mean * own).sum(axis=1)).mean(axis=1)
-    weights = np.exp(sharpness * (scores - scores.max()) / max(scores.std(), 1e-6))
-    return np.asarray(weights / weights.sum())
+    return np.asarray((scores - scores.max()) / max(scores.std(), 1e-6))
 
 
 @lru_cache(maxsize=256)

@@ -13,7 +13,15 @@ import numpy as np
 from posefold.compute import compiled, parallel_map
 from posefold.features.backbone import PATCH, load_backbone
 from posefold.geometry import Array
-from posefold.methods.patches.views.describe import GRID, PATCH_LAYER, SIDE, patch_colours, root_histogram, unit
+from posefold.methods.patches.views.describe import (
+    FEATURES,
+    GRID,
+    PATCH_LAYER,
+    SIDE,
+    patch_colours,
+    root_histogram,
+    unit,
+)
 from posefold.methods.patches.views.model import ViewModel
 from posefold.methods.patches.views.propose import Region
 from posefold.methods.patches.views.scene import Placement, Scene, mask_box
@@ -39,7 +47,7 @@ def learn_words(views: Sequence[View], category: bool) -> Features:
     from sklearn.cluster import KMeans
 
     ordered = sorted(views, key=lambda view: (view.instance or "", view.elevation or 0, view.azimuth or 0))
-    more = 4 if category else 1
+    more = 3 if category else 1
     rolls = np.concatenate([np.zeros(_UPRIGHT_LAYOUTS * more), np.tile(_ROLLS, _LAYOUTS_A_ROLL * more)])
     spread = [np.linspace(0, len(views), count, endpoint=False) for count in ((rolls == 0).sum(), (rolls != 0).sum())]
     chosen = np.concatenate(spread).astype(int)
@@ -142,7 +150,7 @@ def _any_background() -> Array:
 def _similarities(words: Array, patches: Array) -> Array:
     """Cosines (words, patches), whitened by the image's own statistics so that what is common in it counts little."""
     usual = np.vstack([patches, _any_background()])
-    mean, split = usual.mean(axis=0), 384
+    mean, split = usual.mean(axis=0), FEATURES
     centred = (usual - mean)[:, :split]
     covariance = centred.T @ centred / len(usual)
     covariance += _SHRINKAGE * np.trace(covariance) / split * np.eye(split, dtype=np.float32)
