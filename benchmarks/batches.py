@@ -1,14 +1,12 @@
 """Memory over 10,000 images, alone and on Ray, and Ray's lines against one process's when a worker is killed."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.harness import DATA, posefold, report, work_folder
 
@@ -32,29 +30,19 @@ def watch(folder, title, *options):
     """Reads the lines as they stream, and weighs the processes on the way. On Ray, kills a worker early on."""
     command = [sys.executable, "-m", "posefold", "locate", folder / "coil.lib", folder / "images", "--output", "-"]
     lines, figures, start = [], {}, time.perf_counter()
-    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE) as process:
+    with psutil.Popen([*command, *options], stdout=subprocess.PIPE) as process:
         for count, line in enumerate(process.stdout, 1):
             lines.append(json.loads(line) | {"seconds": None})
             if options and count == 100:
-                worker = next(pid for pid, title in family(process.pid).items() if title.startswith("ray::MapWorker"))
-                os.kill(worker, signal.SIGKILL)
+                children = process.children(recursive=True)
+                next(child for child in children if "ray::MapWorker" in " ".join(child.cmdline())).kill()
             if count in np.array([0.2, 0.55, 0.9]) * IMAGES:
-                figures[f"mb_at_{count}"] = round(sum(map(megabytes, family(process.pid))))
+                figures[f"mb_at_{count}"] = round(sum(map(megabytes, [process, *process.children(recursive=True)])))
     report(f"{IMAGES} images, {title}", figures, status=process.returncode, seconds=time.perf_counter() - start)
     return lines
 
 
-def family(parent):
-    """The title of this process and of each one under it."""
-    listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], text=True)
-    rows = [line.split(None, 2) for line in listing.splitlines()]
-    members = {str(parent)}
-    for _ in range(3):
-        members |= {pid for pid, above, _ in rows if above in members}
-    return {int(pid): title for pid, _, title in rows if pid in members}
-
-
-def megabytes(pid):
+def megabytes(process):
     """Linux's count of the memory that belongs to this process alone."""
-    fields = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
-    return int(fields.get("RssAnon", "0").split()[0]) / 1024
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 2**20

@@ -1,12 +1,11 @@
 import json
-import os
 import shutil
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import av
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -99,16 +98,6 @@ def test_every_input_has_its_own_drawing(names):
     assert len({source.stem.lower() for source in list_inputs(map(Path, names))}) == len(names)
 
 
-def workers(parent):
-    """The processes under this one that run posefold's Ray actors, and no one else's."""
-    listing = subprocess.check_output(["ps", "-A", "-ww", "-o", "pid=,ppid=,args="], text=True)
-    rows = [line.split(None, 2) for line in listing.splitlines()]
-    family = {str(parent)}
-    for _ in range(3):
-        family |= {pid for pid, above, _ in rows if above in family}
-    return [int(pid) for pid, _, title in rows if pid in family and title.startswith("ray::MapWorker")]
-
-
 def test_ray_gives_the_same_lines_although_a_worker_is_killed(command, library, views_folder, video, tmp_path):
     pytest.importorskip("ray.data")
     for copy in range(8):
@@ -118,6 +107,7 @@ def test_ray_gives_the_same_lines_although_a_worker_is_killed(command, library, 
         [sys.executable, "-m", "posefold", *arguments, "--ray", "local"], stdout=subprocess.PIPE, text=True
     ) as process:
         first = process.stdout.readline()
-        os.kill(workers(process.pid)[0], signal.SIGKILL)
+        children = psutil.Process(process.pid).children(recursive=True)
+        next(child for child in children if "ray::MapWorker" in " ".join(child.cmdline())).kill()
         rest = process.stdout.read()
     assert process.returncode == 1 and answers(first + rest) == answers(command(*arguments)[1])
