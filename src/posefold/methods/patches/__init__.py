@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from posefold.methods.patches import views
 from posefold.methods.patches.locator import ShapeLocator
 from posefold.methods.patches.model import ShapeModel
+from posefold.methods.patches.photo_features import range_factor
 from posefold.methods.patches.reference import drawn_statistics
 from posefold.methods.patches.templates import draw_templates
 from posefold.methods.protocol import Features, Locator
@@ -44,6 +46,8 @@ class Patches:
         if drawn is not known.shape:
             parts = {"drawn_vertices": drawn.vertices, "drawn_faces": drawn.faces, "drawn_colours": drawn.colours}
             features |= {name: part for name, part in parts.items() if part is not None}
+        if known.views:
+            features["range_factor"] = np.array([range_factor(drawn, known.views)])
         drawn_statistics()  # built now, so that the first `locate` does not wait for it
         return features
 

@@ -29,6 +29,11 @@ _MOST_PROPOSALS = 40
 class ShapeLocator:
     def __init__(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> None:
         self._targets = parallel_map(lambda pair: _target(*pair), zip(objects, features, strict=True))
+        self._photographs = {
+            target.known.name: PhotoFeatures(target.shape, target.known.views, float(arrays["range_factor"][0]))
+            for target, arrays in zip(self._targets, features, strict=True)
+            if "range_factor" in arrays
+        }
         load_backbone((LAYER,), threaded=False)
 
     def locate(self, query: Query) -> list[Detection]:
@@ -49,7 +54,9 @@ class ShapeLocator:
             return Hunt(target.in_grey if monochrome else target, proposals)
 
         found = [pair for pair in search(photo, parallel_map(hunt, targets)) if pair[1].score >= query.min_score]
-        detections = parallel_map(lambda pair: _detection(photo, *pair), found)
+        detections = parallel_map(
+            lambda pair: _detection(photo, *pair, self._photographs.get(pair[0].known.name)), found
+        )
         return [
             one for one in detections if query.box is None or one.box.intersection(query.box).area > one.box.area / 4
         ]
@@ -73,10 +80,10 @@ def _grown(box: Box) -> Box:
     return Box(int(box.x - margin), int(box.y - margin), int(box.width + 2 * margin), int(box.height + 2 * margin))
 
 
-def _detection(photo: Photo, target: Target, verdict: Verdict) -> Detection:
+def _detection(photo: Photo, target: Target, verdict: Verdict, photographs: PhotoFeatures | None) -> Detection:
     known = target.known
     fit = polish(target.shape, photo, verdict.fit) if verdict.score > 0.1 else verdict.fit
     pose, covariance = fit.camera_from_object, pose_covariance(target.shape, known.symmetry, photo.camera, fit)
-    if known.views and verdict.score > 0.1:
-        pose, covariance = PhotoFeatures(target.shape, known.views).sharpen(photo, pose, covariance)
+    if photographs and verdict.score > 0.1:
+        pose, covariance = photographs.sharpen(photo, pose, covariance)
     return pose_detection(known, photo.camera, canonical_pose(known, pose), verdict.score, covariance)
