@@ -6,15 +6,15 @@ that room, the poses are confident and wrong. Its outlines then fit no one solid
 
 import logging
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 
 import cv2
 import numpy as np
 
 from posefold.capture.hull import Solid
-from posefold.capture.matching import Keypoints, find_keypoints, match, neighbour_pairs, triangulate
+from posefold.capture.matching import find_keypoints, match, neighbour_pairs, triangulate
 from posefold.capture.pictures import FEWEST_PICTURES
-from posefold.capture.shots import Cutout, grown, listed
+from posefold.capture.shots import Cutout, degrees_between, grown, listed, view_directions
 from posefold.compute import parallel_map
 from posefold.errors import InputError
 from posefold.geometry import Array
@@ -24,6 +24,7 @@ Pair = tuple[int, int]
 _OUTLINE_SIZE = 128
 _FEWEST_MATCHES = 10
 _MOST_DROPPED = 1 / 3
+_MOST_DEFIED = 0.15  # only views with a clear pattern can be caught by it, so more are wrong than are caught
 _log = logging.getLogger(__name__)
 
 
@@ -50,14 +51,9 @@ def agreeing_views(views: Sequence[Cutout], space: Solid) -> list[Cutout]:
         )
     wrong = explained < np.median(explained) - 0.05
 
-    keypoints = parallel_map(lambda view: find_keypoints(view.image, grown(view.mask, -3)), views)
-    near = neighbour_pairs(views, solid.middle, degrees=15, count=8)
-    suspects = _to_blame(_contradicting(near, views, keypoints, solid), wrong)
-    if np.count_nonzero(suspects & ~wrong) >= 3:
-        # Only now compare distant views too: on a sound capture, a print that repeats would make those contradict.
-        suspects = _to_blame(_contradicting(list(combinations(range(len(views)), 2)), views, keypoints, solid), wrong)
-    wrong = suspects
-    if wrong.mean() > _MOST_DROPPED or np.count_nonzero(~wrong & ~hidden) < FEWEST_PICTURES:
+    defied = _defied_by_pattern(views, solid, wrong) & ~wrong
+    wrong |= defied
+    if defied.mean() > _MOST_DEFIED or wrong.mean() > _MOST_DROPPED or np.sum(~wrong & ~hidden) < FEWEST_PICTURES:
         raise PosesDisagree(
             f"its outline or pattern is not where it should be in {np.sum(wrong | hidden)} of {len(views)} views"
         )
@@ -65,14 +61,14 @@ def agreeing_views(views: Sequence[Cutout], space: Solid) -> list[Cutout]:
         (wrong, "whose pose disagrees with the object"),
         (hidden & ~wrong, "where it is partly hidden"),
     ):
-        if names := [views[index].name for index in np.flatnonzero(dropped)]:
+        if names := [view.name for view in compress(views, dropped)]:
             _log.warning("leaving out %d of %d views, %s: %s", len(names), len(views), cause, listed(names))
-    return [views[index] for index in np.flatnonzero(~wrong & ~hidden)]
+    return list(compress(views, ~wrong & ~hidden))
 
 
 def _share(part: Array, whole: Array) -> float:
     """How much of one mask lies on or near another."""
-    return float(np.count_nonzero(part & grown(whole, 2)) / max(np.count_nonzero(part), 1))
+    return float(grown(whole, 2)[part].mean()) if part.any() else 0.0
 
 
 def _to_blame(pairs: Sequence[Pair], blamed: Array) -> Array:
@@ -83,21 +79,35 @@ def _to_blame(pairs: Sequence[Pair], blamed: Array) -> Array:
     return blamed
 
 
-def _contradicting(
-    pairs: Sequence[Pair], views: Sequence[Cutout], keypoints: Sequence[Keypoints], solid: Solid
-) -> list[Pair]:
-    """The pairs that show the same piece of pattern, but whose rays to it do not meet within the solid."""
+def _defied_by_pattern(views: Sequence[Cutout], solid: Solid, blamed: Array) -> Array:
+    """`blamed`, and the views that show a piece of the pattern where others say that it cannot be."""
+    keypoints = parallel_map(lambda view: find_keypoints(view.image, grown(view.mask, -3)), views)
     tolerance = 0.012 * len(views[0].image)
 
-    def contradict(pair: Pair) -> bool:
+    def compare(pair: Pair) -> tuple[int, bool]:
+        """How many matched rays meet within the solid, and whether many more match that do not."""
         first, second = pair
         pixels, other_pixels = match(keypoints[first], keypoints[second], ratio=0.8)
+        points, misses = triangulate(views[first], pixels, views[second], other_pixels)
+        agreeing = int(np.count_nonzero((misses < tolerance) & (solid.distance_at(points) > -2)))
         if len(pixels) < _FEWEST_MATCHES:
-            return False
+            return agreeing, False
         _, alike = cv2.estimateAffine2D(pixels, other_pixels, ransacReprojThreshold=1.5 * tolerance, maxIters=300)
         alike_count = 0 if alike is None else len(np.unique(pixels[alike.ravel() > 0], axis=0))
-        points, misses = triangulate(views[first], pixels, views[second], other_pixels)
-        agreeing = np.count_nonzero((misses < tolerance) & (solid.distance_at(points) > -2))
-        return bool(alike_count >= _FEWEST_MATCHES and agreeing < 0.3 * alike_count)
+        return agreeing, alike_count >= _FEWEST_MATCHES and agreeing < 0.3 * alike_count
 
-    return [pair for pair, found in zip(pairs, parallel_map(contradict, pairs), strict=True) if found]
+    directions = view_directions(views, solid.middle)
+    apart, pairs = degrees_between(directions, directions), neighbour_pairs(views, solid.middle, degrees=15, count=8)
+    near = [pair for pair in pairs if apart[pair] < 60 and not blamed[list(pair)].any()]
+    compared = dict(zip(near, parallel_map(compare, near), strict=True))
+    suspects = _to_blame([pair for pair in near if compared[pair][1]], blamed)
+    strangers = [
+        compared[pair][0] < 3
+        for pair in near
+        if apart[pair] < 35 and all(len(keypoints[end].pixels) >= 30 for end in pair)
+    ]
+    if np.count_nonzero(suspects & ~blamed) < 3 and sum(strangers) < max(3, 0.15 * len(strangers)):
+        return suspects
+    # Only now are distant views compared too: in a sound capture, a print that repeats would make them contradict.
+    pairs = list(combinations(range(len(views)), 2))
+    return _to_blame(list(compress(pairs, (found for _, found in parallel_map(compare, pairs)))), blamed)

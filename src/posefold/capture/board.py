@@ -42,7 +42,7 @@ class Board:
     @property
     def size(self) -> Array:
         """Width and height in metres."""
-        return np.array([self.columns, self.rows]) * self.square
+        return np.array([self.columns * self.square, self.rows * self.square])
 
     @property
     def flags(self) -> str:

@@ -15,7 +15,7 @@ from posefold.geometry.pose import rotation_from_vector
 
 FEWEST_VIEWS = 5
 _FEWEST_CORNERS = 8
-_LEAST_TILT = 10.0  # degrees between the two most different attitudes of the target
+_LEAST_TILT = 10.0  # degrees
 _MOST_FOCAL_DOUBT = 0.03
 _MOST_ERROR = 0.003  # of the image's longer side
 
@@ -86,7 +86,8 @@ def calibrate(views: Sequence[Corners], width: int, height: int, *, plain: bool 
             "and check the target's size"
         )
     normals, focal_std = np.array([rotation_from_vector(turn)[:, 2] for turn in turns]), float(doubts.ravel()[:2].max())
-    tilt = np.degrees(np.arccos(min(np.abs(normals @ normals.T).min(), 1)))
+    # One slanted view fixes a lone focal length; the full model needs several attitudes.
+    tilt = np.degrees(np.arccos(min(np.abs(normals[:, 2] if plain else normals @ normals.T).min(), 1)))
     if tilt < _LEAST_TILT or not focal_std < _MOST_FOCAL_DOUBT * matrix[0, 0]:
         raise InputError(
             "these views do not fix the focal length; come closer, and tilt the target 20 to 45 degrees each way"

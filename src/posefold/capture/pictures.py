@@ -78,7 +78,8 @@ def reduced_box(box: Box, image: Array, name: str) -> Box:
 
 def sharpest_along(images: Iterable[Array], count: int) -> tuple[list[int], int]:
     """Cut a sequence into `count` stretches of equal motion. Gives the sharpest image of each, and the length."""
-    sharpness, motion, before = [], [], None
+    motion: list[float] = []
+    sharpness, before = [], None
     for image in images:
         if len(motion) == MOST_FRAMES:
             raise InputError(f"there are over {MOST_FRAMES:,} frames; cut the video to one or two minutes")

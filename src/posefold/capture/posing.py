@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 def shots_on_board(pictures: Sequence[Picture], board: Board) -> list[Shot]:
     """The world is the board's frame. With no calibration, the board gives that too."""
     corners = parallel_map(lambda picture: board.find(picture.image, with_markers=True), pictures)
-    placed = {}
+    placed: dict[int, tuple[Camera, Pose]] = {}
     for group in by_camera(pictures):
         camera, (height, width, _) = pictures[group[0]].camera, pictures[group[0]].image.shape
         if camera is None and sum(is_usable(corners[index]) for index in group) >= FEWEST_PICTURES:

@@ -25,7 +25,11 @@ def reconstruct(folder: Path) -> None:
             device=pycolmap.Device.cpu,
         )
     print("progress 1 3", flush=True)
-    pycolmap.match_exhaustive(database, matching_options=threads, device=pycolmap.Device.cpu)
+    # Most pairs look from opposite sides and share nothing; by default, proving that takes most of the time.
+    checks = {"ransac": {"max_num_trials": 1000}}
+    pycolmap.match_exhaustive(
+        database, matching_options=threads, verification_options=checks, device=pycolmap.Device.cpu
+    )
     print("progress 2 3", flush=True)
     refine = not job["calibrated"]
     options = {"ba_refine_focal_length": refine, "ba_refine_extra_params": refine, "random_seed": 0, **threads}

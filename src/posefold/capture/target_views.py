@@ -82,7 +82,8 @@ def _stored_frames(video: str, chosen: Sequence[int]) -> Iterator[tuple[str, Arr
 
 
 def _in_each(images: Iterable[tuple[str, Array]], count: int, find: Finder, progress: Progress) -> TargetViews:
-    views, size = [], (0, 0)
+    views: list[Corners] = []
+    size = 0, 0
     for name, image in images:
         if views and image.shape[1::-1] != size:
             raise InputError(f"{name} is not {size[0]}x{size[1]} like those before it; use one camera, at one size")

@@ -110,6 +110,8 @@ def _camera(model: str, width: int, height: int, parameters: Sequence[float]) ->
 
 
 def _pose(values: Sequence[float]) -> Pose:
+    if not np.isfinite(values).all():
+        raise ValueError("a pose is not finite")
     return Pose(Rotation.from_quat(values[:4], scalar_first=True).as_matrix(), np.array(values[4:]))
 
 

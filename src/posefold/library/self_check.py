@@ -76,7 +76,8 @@ def unseen(known: KnownObject) -> list[Gap]:
     cameras = np.array(
         [view.camera_from_object.inverse().translation for view in known.views if view.camera_from_object]
     )
-    directions, gaps = sphere_directions(2000), []
+    directions = sphere_directions(2000)
+    gaps: list[Gap] = []
     clearance = degrees_between(directions, unit(cameras - known.shape.centre)).min(axis=1)
     while len(gaps) < 3 and (degrees := float(clearance.max())) > _SEEN_DEGREES:
         x, y, z = middle = directions[clearance.argmax()]

@@ -58,7 +58,7 @@ def nearest_point(shots: Sequence[Shot], pixels: Sequence[Array]) -> Array:
             "the poses do not look at one object from several sides; keep the object still and walk around it, "
             "and check that a pose file has its format's own axes and direction"
         )
-    return point
+    return np.asarray(point)
 
 
 def box_rays(shot: Shot, box: Box, margin: float) -> Array:
