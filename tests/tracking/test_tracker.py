@@ -44,6 +44,7 @@ class Stage:
 
     def __init__(self, *names, **options):
         self.rng, self.truth, self.searches = np.random.default_rng(0), {}, 0
+        self.score = 0.9
         self.may_answer = threading.Event()
         self.may_answer.set()
         self.tracker = Tracker(LoadedLibrary({name: known(name) for name in names}, self), CAMERA, **options)
@@ -62,7 +63,9 @@ class Stage:
         for name, pose in self.truth[hash(query.image.tobytes())]:
             shape, forms = known(name).shape, [Pose(), *known(name).symmetry.discrete]
             rough = pose.nudged(np.array([0.05, -0.04, 0.03, 0.002, 0, 0.01]), shape.centre)
-            detections.append(pose_detection(known(name), CAMERA, rough @ forms[5 * self.searches % len(forms)], 0.9))
+            detections.append(
+                pose_detection(known(name), CAMERA, rough @ forms[5 * self.searches % len(forms)], self.score)
+            )
         return detections
 
 
@@ -167,6 +170,13 @@ def test_a_live_tracker_does_not_wait_for_its_search_and_catches_up_with_the_obj
         (found,) = next(filter(None, (stage.show(truth, timestamp=index / 30) for index in range(40, 4000))))
         assert found.track_id == 1
     assert error(found, truth) < 0.03
+
+
+def test_a_weak_candidate_is_followed_only_on_request_and_stays_weak():
+    default, asked = Stage("thing"), Stage("thing", min_score=0.2)
+    default.score = asked.score = 0.3
+    assert default.show(placed("thing")) == []
+    assert [asked.show(placed("thing"))[0].score for _ in range(2)] == [0.3, 0.3]
 
 
 def test_mistakes_are_named():

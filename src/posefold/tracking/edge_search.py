@@ -143,7 +143,7 @@ def _looks_flat(view: Viewpoint) -> bool:
 
 
 def _responses(image: Array) -> Array:
-    """(bin, row, column): how clearly an edge of each direction passes within a stride, padded by a template's reach."""
+    """(bin, row, column): how clearly an edge of each direction passes nearby, padded by a template's reach."""
     smooth = cv2.GaussianBlur(image.astype(np.float32), (3, 3), 0)
     across, down = cv2.Sobel(smooth, -1, 1, 0, scale=1 / 8), cv2.Sobel(smooth, -1, 0, 1, scale=1 / 8)
     # The structure tensor summed over the colours, as a vector at twice the edge's angle.

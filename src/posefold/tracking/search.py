@@ -44,7 +44,7 @@ class Findings:
     """What a search adds to what was known when it began."""
 
     new: list[Track]
-    confirmed: set[int]  # track ids
+    confirmed: dict[int, float]  # track ids, and the scores that they were found with
     overlooked: set[int]
     contradicted: set[int]  # another object was found in their place
 

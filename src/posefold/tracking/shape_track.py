@@ -35,7 +35,7 @@ class ShapeTrack(Track):
         self._steadier = Steadier()
         # Several rounds, or a still object would seem to creep through its first frames.
         self._alignment, self._palette = settle(self._viewpoints, shot.photo, found.camera_from_object, 3)
-        self._usual_support, self._usual_flow = self._alignment.support, 0.0
+        self._usual_support, self._usual_flow = max(self._alignment.support, LEAST_SUPPORT), 0.0
         self._output = shot.world_from_camera @ self._alignment.camera_from_object
         self._motion = Motion(self._output, shot.timestamp, self._shape.centre)
         if self._alignment.support >= LEAST_SUPPORT:
@@ -46,9 +46,8 @@ class ShapeTrack(Track):
         best, flowing = None, 0
         if self.missed < _MOST_COASTED:
             for alignment, agreeing in self._attempts(shot, predicted):
-                if alignment.support >= (best.support if best else 0) and self._is_credible(
-                    alignment, agreeing, predicted
-                ):
+                is_better = best is None or alignment.support > best.support
+                if is_better and self._is_credible(alignment, agreeing, predicted):
                     best, flowing = alignment, agreeing
                 # A few points of flow, on a blank surface, may mislead: then the next attempt does without.
                 if best and best.support >= _GOOD * self._usual_support and not 0 < agreeing < _AMPLE_FLOW:
@@ -59,9 +58,8 @@ class ShapeTrack(Track):
         trust = 1.0 if not self._motion.velocity.any() else min(best.support / (_GOOD * self._usual_support), 1) ** 2
         self.missed, self._alignment = 0, best
         # A hidden object must not lower the bar until the background passes it.
-        self._usual_support += (0.2 if best.support > self._usual_support else 0.02) * (
-            best.support - self._usual_support
-        )
+        change = best.support - self._usual_support
+        self._usual_support += (0.2 if change > 0 else 0.02) * change
         self._usual_flow += 0.1 * (flowing - self._usual_flow)
         best.teach(self._palette, 0.15 * trust)
         if self._known.symmetry.axes:
@@ -186,6 +184,8 @@ class ShapeTrack(Track):
         self._output = self._output.nudged(
             gain * step_between(self._output, measured, self._shape.centre), self._shape.centre
         )
+        if gain < 1:  # at rest the velocity is noise, and would spin an object about an axis that hardly shows
+            self._motion.velocity = self._motion.velocity / 2
         score = self._alignment.score
         self.last = pose_detection(
             self._known, shot.photo.camera, camera_from_world @ self._output, score, self._covariance()

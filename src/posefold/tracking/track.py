@@ -10,6 +10,7 @@ import numpy as np
 
 from posefold.geometry import Array, Pose
 from posefold.geometry.crop import Photo
+from posefold.library.loaded import DEFAULT_MIN_SCORE
 from posefold.records import Detection, Query
 
 
@@ -32,7 +33,13 @@ class Track(ABC):
         self.id = 0
         self.last = first  # the latest detection, which is stale while `missed` is not 0
         self.missed = 0  # frames since the object was seen
+        self.vouched = first.score  # the best score that a search has given it
         self.overlooked = 0  # searches in a row that did not find it
+
+    @property
+    def score(self) -> float:
+        """A weak candidate stays one, however well it is followed."""
+        return self.last.score if self.vouched >= DEFAULT_MIN_SCORE else min(self.last.score, self.vouched)
 
     @abstractmethod
     def follow(self, shot: Shot) -> None:

@@ -17,11 +17,13 @@ from scipy.optimize import linear_sum_assignment
 from posefold.compute import parallel_map
 from posefold.errors import InputError, UsageError
 from posefold.formats.images import ImageLike, Photo, read_photo
-from posefold.geometry import Camera, Pose
+from posefold.geometry import Camera, Pose, crop
+from posefold.geometry.viewpoints import look_at
 from posefold.library import Library, LoadedLibrary
 from posefold.library.loaded import DEFAULT_MIN_SCORE, check_request, choose_objects
 from posefold.library.options import CameraLike, as_camera
 from posefold.records import Detection
+from posefold.tracking.align import settle
 from posefold.tracking.edge_search import EdgeSearch
 from posefold.tracking.search import BackgroundSearch, Findings, Schedule
 from posefold.tracking.shape_track import ShapeTrack
@@ -72,6 +74,8 @@ class Tracker:
         self._background = BackgroundSearch() if live else None
         self._last: Shot | None = None
         self._has_world = False
+        if shaped := [known.name for known in asked if known.shape]:
+            self._warm_up(self._viewpoints[shaped[0]])
 
     def __enter__(self) -> Self:
         return self
@@ -118,8 +122,15 @@ class Tracker:
             else:
                 self._merge(search(), shot)
         self._forget(shot)
-        seen = [track for track in self._tracks if not track.missed and track.last.score >= self._min_score]
+        seen = [track for track in self._tracks if not track.missed and track.score >= self._min_score]
         return [self._answer(track, shot) for track in seen]
+
+    def _warm_up(self, viewpoints: Viewpoints) -> None:
+        """Load the compiled loops, or on a first run compile them, before frames are waiting."""
+        blank, shape = crop.Photo(np.zeros((32, 32, 3), np.uint8), Camera.from_fov(60, 32, 32)), viewpoints.shape
+        settle(viewpoints.afresh(), blank, look_at(shape.centre, np.ones(3), 5 * shape.radius), rounds=1)
+        for search in self._edge_searches:
+            search.locate(blank, [])
 
     def _shot(
         self, frame: ImageLike | Photo, world_from_camera: Pose | ArrayLike | None, timestamp: float | None
@@ -146,15 +157,19 @@ class Tracker:
         """It may run in another thread, so `seen` holds copies of the tracks as they were in this shot."""
         detections = self._library.answer(shot.query)
         for search in self._edge_searches:
-            sound = [found for found in detections if found.score >= DEFAULT_MIN_SCORE] + [track.last for track in seen]
-            detections += search.locate(shot.photo, [found.box for found in sound])
-        findings = Findings([], set(), set(), set())
+            sound = [found.box for found in detections if found.score >= DEFAULT_MIN_SCORE]
+            sound += [track.last.box for track in seen if track.score >= DEFAULT_MIN_SCORE]
+            detections += search.locate(shot.photo, sound)
+        findings = Findings([], {}, set(), set())
         known = set()
         for track in seen:
             here = [found for found in detections if found.box.overlap(track.last.box) > _SAME_PLACE]
             same = [found for found in here if found.object == track.last.object]
             known |= {found for found in same if track.agrees_with(found)}
-            (findings.confirmed if same else findings.contradicted if here else findings.overlooked).add(track.id)
+            if same:
+                findings.confirmed[track.id] = max(found.score for found in same)
+            else:
+                (findings.contradicted if here else findings.overlooked).add(track.id)
         findings.new.extend(self._start(found, shot) for found in detections if found not in known)
         return findings
 
@@ -167,7 +182,8 @@ class Tracker:
         """Each new track goes on from the nearest old one of its object, or else gets an id of its own."""
         for track in self._tracks:
             track.overlooked += (track.id in findings.overlooked) + 2 * (track.id in findings.contradicted)
-            track.overlooked *= track.id not in findings.confirmed
+            if track.id in findings.confirmed:
+                track.overlooked, track.vouched = 0, max(track.vouched, findings.confirmed[track.id])
         old, new = self._tracks, [track for track in findings.new if not track.missed]
         costs = np.array([[_cost(earlier, later, shot) for earlier in old] for later in new]).reshape(
             len(new), len(old)
@@ -198,7 +214,7 @@ class Tracker:
     def _answer(self, track: Track, shot: Shot) -> Detection:
         pose = track.last.camera_from_object
         world_from_object = shot.world_from_camera @ pose if pose and self._has_world else None
-        return replace(track.last, track_id=track.id, world_from_object=world_from_object)
+        return replace(track.last, score=track.score, track_id=track.id, world_from_object=world_from_object)
 
 
 def _cost(earlier: Track, later: Track, shot: Shot) -> float:
