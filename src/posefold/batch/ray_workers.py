@@ -1,5 +1,6 @@
 """Answering inputs on Ray Data actors. Ray runs a lost worker's block again, so no image is lost or repeated."""
 
+import itertools
 import json
 import logging
 from collections.abc import Generator, Iterator, Sequence
@@ -40,9 +41,7 @@ def answer_on_ray(library: Path, request: Request, inputs: Sequence[Input]) -> G
     context.enable_progress_bars = context.print_on_execution_start = False
     logging.getLogger("ray.data").setLevel(logging.CRITICAL)
     cores = max(int(ray.cluster_resources().get("CPU", 1)), 1)
-    has_videos = any(is_video(source.path) for source in inputs)
-    size = 1 if has_videos else min(max(len(inputs) // (8 * cores), 1), _MOST_IN_BLOCK)
-    blocks = [{"inputs": json.dumps(inputs[start : start + size])} for start in range(0, len(inputs), size)]
+    blocks = [{"inputs": json.dumps(block)} for block in _blocks(inputs, cores)]
     lines = ray.data.from_items(blocks, override_num_blocks=len(blocks)).flat_map(
         Worker,
         fn_constructor_args=(library, request),
@@ -58,3 +57,11 @@ def answer_on_ray(library: Path, request: Request, inputs: Sequence[Input]) -> G
             f"Ray's workers failed ({cause}); check that every node has posefold, enough memory, and the same paths "
             "to the library and the inputs, then add --resume"
         ) from None
+
+
+def _blocks(inputs: Sequence[Input], cores: int) -> Iterator[list[Input]]:
+    """Runs of images, short enough to keep every core busy. A video is a block of its own."""
+    size = min(max(len(inputs) // (8 * cores), 1), _MOST_IN_BLOCK)
+    for are_videos, run in itertools.groupby(inputs, lambda source: is_video(source.path)):
+        while block := list(itertools.islice(run, 1 if are_videos else size)):
+            yield block
