@@ -30,7 +30,10 @@ def fit_appearance(rendering: Rendering, photograph: Array, plain: bool) -> Appe
 def foreground_odds(photograph: Array, mask: Array, agreement: Array, reach: int) -> Array:
     """For each pixel, the probability that its colour is the object's and not that of the surroundings."""
     around = (cv2.dilate(mask.view(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0) & ~mask
-    return _colour_posterior(photograph, agreement, around)
+    # Bins are even in the root of the value, so that dark colours are told apart, and span what this crop holds.
+    roots = np.sqrt(photograph)
+    bins = (roots - roots.min()) * ((_BINS - 0.01) / max(float(np.ptp(roots)), 1.0))
+    return _colour_posterior(bins.astype(np.int32), agreement, around)
 
 
 @compiled
@@ -100,15 +103,15 @@ def _relight(
 
 
 @compiled
-def _colour_posterior(photograph: Array, inside: Array, around: Array) -> Array:
-    """From two histograms, whose bins are even in the root of the value so that dark colours are told apart."""
+def _colour_posterior(levels: Array, inside: Array, around: Array) -> Array:
+    """From two histograms, each blurred a little."""
     height, width = inside.shape
     bins, counts = np.empty((height, width), np.int32), np.zeros((2, _BINS**3), np.float32)
     for row in range(height):
         for column in range(width):
             index = 0
             for channel in range(3):
-                index = index * _BINS + int(np.sqrt(max(photograph[row, column, channel], 0) / 256) * _BINS)
+                index = index * _BINS + levels[row, column, channel]
             bins[row, column] = index
             counts[0, index] += inside[row, column]
             counts[1, index] += around[row, column]

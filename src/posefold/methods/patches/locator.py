@@ -14,7 +14,6 @@ from posefold.methods.patches.framing import LAYER
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.photo_features import PhotoFeatures
 from posefold.methods.patches.propose import Proposal, Proposer, Scene
-from posefold.methods.patches.refine import polish
 from posefold.methods.patches.search import Hunt, search
 from posefold.methods.patches.survey import survey
 from posefold.methods.patches.target import Target
@@ -28,16 +27,16 @@ _MOST_PROPOSALS = 40
 
 class ShapeLocator:
     def __init__(self, objects: Sequence[KnownObject], features: Sequence[Features]) -> None:
-        self._targets = parallel_map(lambda pair: _target(*pair), zip(objects, features, strict=True))
+        self.targets = parallel_map(lambda pair: _target(*pair), zip(objects, features, strict=True))
         self._photographs = {
             target.known.name: PhotoFeatures(target.shape, target.known.views, float(arrays["range_factor"][0]))
-            for target, arrays in zip(self._targets, features, strict=True)
+            for target, arrays in zip(self.targets, features, strict=True)
             if "range_factor" in arrays
         }
         load_backbone((LAYER,), threaded=False)
 
     def locate(self, query: Query) -> list[Detection]:
-        targets = [target for target in self._targets if query.objects is None or target.known.name in query.objects]
+        targets = [target for target in self.targets if query.objects is None or target.known.name in query.objects]
         if not targets:
             return []
         if query.camera is None:
@@ -81,8 +80,7 @@ def _grown(box: Box) -> Box:
 
 
 def _detection(photo: Photo, target: Target, verdict: Verdict, photographs: PhotoFeatures | None) -> Detection:
-    known = target.known
-    fit = polish(target.shape, photo, verdict.fit) if verdict.score > 0.1 else verdict.fit
+    known, fit = target.known, verdict.fit
     pose, covariance = fit.camera_from_object, pose_covariance(target.shape, known.symmetry, photo.camera, fit)
     if photographs and verdict.score > 0.1:
         pose, covariance = photographs.sharpen(photo, pose, covariance)

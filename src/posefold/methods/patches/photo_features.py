@@ -14,7 +14,7 @@ from posefold.compute import parallel_map
 from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
 from posefold.methods.patches.framing import frame_object
-from posefold.methods.patches.refine import polish, refine
+from posefold.methods.patches.refine import refine
 from posefold.records import View
 
 _NEAREST_VIEWS = 4
@@ -35,7 +35,7 @@ def range_factor(shape: Shape, views: Sequence[View]) -> float:
 
     def ratio(given: tuple[Photo, Pose]) -> float:
         photo, true = given
-        refined = polish(shape, photo, refine(shape, photo, true)).camera_from_object
+        refined = refine(shape, photo, true).camera_from_object
         return float(np.linalg.norm(true.apply(shape.centre)) / np.linalg.norm(refined.apply(shape.centre)))
 
     return float(np.median(parallel_map(ratio, posed[:: 1 + len(posed) // 33]))) if posed else 1.0

@@ -18,6 +18,7 @@ from posefold.methods.patches.verify import Verdict
 
 _SURE = 0.5
 _GLANCES, _EXAMINATIONS = 40, 12  # in a round, so that a large library costs little more than its proposals
+_CLOSE_SECOND = 0.65  # a proposal weaker than this share of its object's next one waits for a later round
 _HOPELESS = 0.16  # a first glance with less similarity
 _MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
 
@@ -35,10 +36,10 @@ class Hunt:
     least_similarity: float = _HOPELESS
 
     def record(self, proposal: Proposal, match: Match, verdict: Verdict) -> None:
-        is_new = all(other.share_claimed(verdict.visible_rays) < 0.5 for other in self.sure_verdicts)
+        is_new = not any(other.shares_region(verdict) for other in self.sure_verdicts)
         if verdict.score >= _SURE and is_new:
             if not self.sure_verdicts:  # a further copy would show nearly as well as the first
-                self.least_strength, self.least_similarity = 0.4 * proposal.strength, 0.7 * match.similarity
+                self.least_strength, self.least_similarity = 0.45 * proposal.strength, 0.7 * match.similarity
             self.misses = 0
         else:
             self.misses += 1
@@ -59,7 +60,7 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
         found_more = _round(photo, active, 3)
     verdicts = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
     kept: list[tuple[Target, Verdict]] = []
-    for target, verdict in sorted(verdicts, key=lambda entry: -entry[1].score):
+    for target, verdict in sorted(verdicts, key=lambda entry: -entry[1].log_odds):
         if not any(_contradicts(*better, target, verdict) for better in kept):
             kept.append((target, verdict))
     return kept
@@ -67,7 +68,12 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
 
 def _round(photo: Photo, hunts: list[Hunt], glances_each: int) -> bool:
     """Whether it found anything new."""
-    places = [(hunt, proposal) for hunt in hunts for proposal in hunt.proposals[:glances_each]]
+    places = [
+        (hunt, proposal)
+        for hunt in hunts
+        for proposal in hunt.proposals[:glances_each]
+        if proposal.strength > _CLOSE_SECOND * hunt.proposals[0].strength
+    ]
     places = sorted(places, key=lambda job: -job[1].strength)[:_GLANCES]
     matches = parallel_map(lambda job: job[0].target.glance(photo, job[1]), places)
     for (hunt, proposal), match in zip(places, matches, strict=True):
@@ -99,7 +105,7 @@ def _drop_claimed(photo: Photo, hunts: list[Hunt], claims: list[tuple[Hunt, Verd
         for owner, verdict in claims:
             # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
             alike = abs(np.log(proposal.span * verdict.crop.camera.fx / (SIZE * photo.camera.fx))) < 0.45
-            if (owner is hunt or (alike and verdict.score > 0.9)) and verdict.share_claimed(rays) > 0.5:
+            if (owner is hunt or (alike and verdict.score > 0.9)) and verdict.share_within(verdict.visible, rays) > 0.5:
                 return False
         return True
 
@@ -110,7 +116,7 @@ def _drop_claimed(photo: Photo, hunts: list[Hunt], claims: list[tuple[Hunt, Verd
 
 def _contradicts(better_target: Target, better: Verdict, target: Target, verdict: Verdict) -> bool:
     """One region is one object, and two objects do not share space."""
-    if better.share_claimed(verdict.visible_rays) > 0.5:
+    if better.shares_region(verdict):
         return True
     centres = [
         one.fit.camera_from_object.apply(own.shape.centre) for own, one in ((better_target, better), (target, verdict))

@@ -6,18 +6,19 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from posefold.geometry import Array, Pose, Shape
+from posefold.geometry import Array, Pose, Shape, Symmetry
 from posefold.geometry.crop import Crop, Photo
 from posefold.methods.patches.framing import SIZE, frame_object
 from posefold.methods.patches.match import Look, Match
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
-from posefold.methods.patches.refine import Fit, refine
+from posefold.methods.patches.refine import Fit, fine_fit, rough_fit
 from posefold.methods.patches.verify import Verdict, verify
 from posefold.records import KnownObject
 
 _MARGIN = 1.15
 _RIVALS = 4
+_WEAKEST_RIVAL = 0.17
 _RIVAL_SHARE = 0.85  # of the best match's similarity
 
 
@@ -49,35 +50,54 @@ class Target:
     def examine(self, photo: Photo, match: Match) -> Verdict:
         """Look again, framed as the templates are; refine the poses that nearly tie; keep the best."""
         for _ in range(2):
-            look = self._look_at(photo, match.camera_from_object)
+            look = self.look_at(photo, match.camera_from_object)
             match, *rivals = look.matches(_RIVALS)
             if self._is_framed(look, match.camera_from_object, 0.15):
                 break
-        close = [rival for rival in rivals if rival.similarity > _RIVAL_SHARE * match.similarity]
-        fits = [refine(self.shape, photo, start.camera_from_object) for start in (match, *close)]
+        close = [rival for rival in rivals if rival.similarity > max(_RIVAL_SHARE * match.similarity, _WEAKEST_RIVAL)]
+        verdict = self._best_of(photo, look, [one.camera_from_object for one in (match, *close)], 2)
+        is_large = look.crop.camera.fx < photo.camera.fx
+        is_open = verdict.score < 0.9 or (len(close) == len(rivals) > 0 and not self.known.symmetry)
+        if is_large and is_open and verdict.fit.outline_support > 0.7 and not verdict.cues.recoloured:
+            # Patches miss the small hole or handle that tells an object from itself turned round, and with this many
+            # pixels the edges can decide.
+            further = [rival.camera_from_object for rival in look.matches(10)[1 + len(close) :]]
+            turned = [verdict.fit.camera_from_object @ turn for turn in self._half_turns]
+            verdict = max(verdict, self._best_of(photo, look, turned + further, 3), key=lambda one: one.log_odds)
+        return verdict
+
+    @cached_property
+    def _half_turns(self) -> list[Pose]:
+        """About the shape's principal axes."""
+        points = self.model.points
+        centre = self.shape.centre + self.shape.radius * points.mean(axis=0)
+        return [Symmetry.about(axis, 2, centre).discrete[0] for axis in np.linalg.eigh(np.cov(points.T))[1].T]
+
+    def _best_of(self, photo: Photo, look: Look, starts: list[Pose], most: int) -> Verdict:
+        fits = [rough_fit(self.shape, photo, start) for start in starts]
         verdicts = []
-        for fit in self._contenders(look, fits):
+        for contender in self._contenders(look, fits)[:most]:
+            fit = fine_fit(self.shape, photo, contender)
             framed = self._is_framed(look, fit.camera_from_object, 0.3)
-            own_look = look if framed else self._look_at(photo, fit.camera_from_object)
+            own_look = look if framed else self.look_at(photo, fit.camera_from_object)
             verdicts.append(verify(self.shape, self.model, photo, own_look, fit))
-        return max(verdicts, key=lambda verdict: verdict.score)
+        return max(verdicts, key=lambda verdict: verdict.log_odds)
 
     def _contenders(self, look: Look, fits: list[Fit]) -> list[Fit]:
-        """The best fit by what costs no pass of the backbone, and the next different one if it comes close."""
-
-        def merit(fit: Fit) -> float:
-            return 4 * look.similarity_at(fit.camera_from_object) + fit.outline_support + 0.6 * fit.inner_support
-
-        (most, best), *others = sorted(((merit(fit), fit) for fit in fits), key=lambda entry: -entry[0])
-        pose = best.camera_from_object
-        others = [
-            (value, fit)
-            for value, fit in others
-            if value > most - 0.15 and pose.degrees_to(self.known.symmetry.nearest(fit.camera_from_object, pose)) > 8
+        """The distinct fits that come close to the best, best first, by what costs no pass of the backbone."""
+        merits = [
+            4 * look.similarity_at(fit.camera_from_object) + fit.outline_support + 0.6 * fit.inner_support
+            for fit in fits
         ]
-        return [best, *(fit for _, fit in others[:1])]
+        kept: list[Fit] = []
+        for index in np.argsort(merits)[::-1]:
+            pose = fits[index].camera_from_object
+            gaps = (pose.degrees_to(self.known.symmetry.nearest(fit.camera_from_object, pose)) for fit in kept)
+            if merits[index] > max(merits) - 0.15 and all(gap > 10 for gap in gaps):
+                kept.append(fits[index])
+        return kept
 
-    def _look_at(self, photo: Photo, camera_from_object: Pose) -> Look:
+    def look_at(self, photo: Photo, camera_from_object: Pose) -> Look:
         return Look(self.shape, self.model, photo, frame_object(self.shape, camera_from_object, margin=_MARGIN))
 
     def _is_framed(self, look: Look, camera_from_object: Pose, tolerance: float) -> bool:

@@ -6,7 +6,8 @@ from posefold.geometry import Array, Camera, Shape, Symmetry
 from posefold.methods.patches.refine import Fit
 
 _NEIGHBOURS = 8.0  # edges that err together, and so count as one
-_OUTLINE_PIXELS = 0.55  # how far blur, shade and the mesh's own faults move a whole outline
+_SHARP = 0.5
+_OUTLINE_PIXELS = 0.62  # how far blur, shade and the mesh's own faults move a whole outline
 _CALIBRATION = 0.002  # the relative error of a focal length and of a mesh's size
 
 
@@ -22,6 +23,8 @@ def pose_covariance(shape: Shape, symmetry: Symmetry, camera: Camera, fit: Fit) 
 
     outline_metres = _OUTLINE_PIXELS * distance / camera.fx
     relative = outline_metres / (0.4 * shape.diameter)  # of a typical outline's radius
-    covariance[:3, :3] += relative**2 * np.eye(3)
+    covariance[:3, :3] += (2 * relative) ** 2 * np.eye(3)  # a tilt moves the outline less than a change of size
     covariance[3:, 3:] += outline_metres**2 * np.eye(3) + (relative**2 + _CALIBRATION**2) * np.outer(centre, centre)
-    return np.asarray(covariance)
+    # Edges that fit no better here than beside are a sign of a pose that slid along them.
+    doubt = np.clip(np.exp(9 * (_SHARP - fit.sharpness)), 1, 3)
+    return np.asarray(doubt**2 * covariance)
