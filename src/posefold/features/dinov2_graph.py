@@ -75,6 +75,18 @@ def build_graph(weights: Mapping[str, Array], layers: Sequence[int]) -> onnx.Mod
         [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["batch", "tokens", WIDTH]) for name in outputs],
         builder.constants,
     )
+    return _model(graph)
+
+
+def build_sum_graph(length: int) -> onnx.ModelProto:
+    """Sums `values` (16, length) into each of 16 columns, by the int8 product that the network uses."""
+    builder = _Builder({"sum.weight": np.ones((16, length), np.float32), "sum.bias": np.zeros(16, np.float32)})
+    total = helper.make_tensor_value_info(builder.linear("values", "sum"), TensorProto.FLOAT, [16, 16])
+    values = helper.make_tensor_value_info("values", TensorProto.FLOAT, [16, length])
+    return _model(helper.make_graph(builder.nodes, "sum", [values], [total], builder.constants))
+
+
+def _model(graph: onnx.GraphProto) -> onnx.ModelProto:
     opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 

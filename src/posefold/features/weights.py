@@ -9,6 +9,7 @@ from filelock import FileLock
 from safetensors.numpy import load, save_file
 
 from posefold.errors import SetupError
+from posefold.features.dinov2_graph import build_graph, position_table
 
 REPOSITORY = "facebook/dinov2-small"
 REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
@@ -27,8 +28,6 @@ def network_files(layers: tuple[int, ...]) -> tuple[Path, Path]:
     graph, positions = (folder / f"layers-{'-'.join(map(str, layers))}{end}" for end in (".onnx", ".safetensors"))
     if graph.exists():
         return graph, positions
-    from posefold.features.dinov2_graph import build_graph, position_table
-
     weights = load(_published_weights())
     try:
         folder.mkdir(parents=True, exist_ok=True)
