@@ -1,5 +1,7 @@
 import json
+import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,3 +38,18 @@ def test_the_demo_leaves_a_users_files_alone(command, tmp_path):
     assert status == 2
     assert "camera.json exists" in messages
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_the_commands_of_the_tutorial_and_the_readme_run_as_written(short_demo, command, tmp_path, monkeypatch, capsys):
+    root = Path(__file__).parents[2]
+    text = "".join((root / page).read_text(encoding="utf-8") for page in ("docs/tutorial.md", "README.md"))
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)).splitlines():
+        status, _, messages = command(*shlex.split(line)[1:])
+        assert status == 0, f"{line}: {messages}"
+    (found,) = json.loads((tmp_path / "found.jsonl").read_text())["detections"]
+    assert found["object"] == "drill"
+
+    (program,) = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    exec(program, {})
+    assert capsys.readouterr().out.startswith("drill ")

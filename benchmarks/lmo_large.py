@@ -1,0 +1,21 @@
+"""LINEMOD-Occluded with 72 generated objects added to the library, on half of the held-out frames."""
+
+import shutil
+
+from benchmarks.harness import report, sift_seconds, work_folder
+from benchmarks.lmo_data import frames, kept_library, lmo_library, locate, read_lines, score_lines
+from posefold import Library
+from posefold.synthetic.objects import generated_object
+
+
+def run():
+    def learn(path):
+        shutil.copytree(lmo_library(), path)
+        for seed in range(72):
+            Library(path).learn(generated_object(seed), name=f"generated-{seed}")
+
+    folder = work_folder("lmo_large")
+    for title, library in ("8 objects", lmo_library()), ("80 objects", kept_library("large", learn)):
+        sift, cost = sift_seconds(), locate(library, frames()[1::4], folder / f"{title}.jsonl")
+        figures = score_lines(read_lines(folder / f"{title}.jsonl"), folder)
+        report(title, figures, sift=figures["median_seconds"] / sift, peak_gb=cost.peak_gb)

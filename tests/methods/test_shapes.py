@@ -1,0 +1,139 @@
+"""The `patches` method on shapes, against the poses that the scenes were rendered from."""
+
+import json
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from posefold import Camera, Library, Pose, Shape
+from posefold.errors import LibraryError
+from posefold.geometry import Light
+from posefold.geometry.crop import Photo
+from posefold.methods.patches.model import ShapeModel
+from posefold.methods.patches.pose_steps import from_unit, project_along, to_unit
+from posefold.methods.patches.refine import refine
+from posefold.methods.patches.templates import draw_templates
+from posefold.records import Box, no_progress
+from posefold.synthetic.objects import generated_object, l_bracket
+from posefold.synthetic.scenes import random_pose, render_scene
+
+CAMERA = Camera.from_fov(60, 640, 480)
+THING = generated_object(0)
+
+
+@pytest.fixture(scope="module")
+def library(mesh_library):
+    return mesh_library.load()
+
+
+def scene(seed, across, places, camera=CAMERA, shape=THING):
+    rng = np.random.default_rng(seed)
+    poses = [random_pose(shape, camera, rng, across, at) for at in places]
+    return render_scene([(shape, pose) for pose in poses], camera, rng), poses
+
+
+def depth_error(pose, truth, shape=THING):
+    return pose.apply(shape.centre)[2] / truth.apply(shape.centre)[2] - 1
+
+
+@pytest.mark.parametrize(
+    ("camera", "across", "at"),
+    [
+        (CAMERA, 200, (320, 240)),
+        (CAMERA, 520, (320, 240)),
+        (replace(CAMERA, distortion=(-0.3, 0.1, 0.002, -0.001, 0)), 200, (120, 110)),
+    ],
+    ids=["middle", "fills the frame", "corner of a distorted lens"],
+)
+def test_a_render_gives_its_pose(library, camera, across, at):
+    image, (truth,) = scene(1, across, [at], camera)
+    (found,) = library.locate(image, camera)
+    assert found.camera_from_object.degrees_to(truth) < 1
+    assert abs(depth_error(found.camera_from_object, truth)) < 0.005
+    assert np.all(np.abs(found.camera_from_object.translation - truth.translation) < 3 * found.translation_std)
+    assert found.translation_std[2] < 0.02 * truth.translation[2]
+
+
+def test_three_copies_give_three_detections_and_a_box_picks_one(library):
+    image, truths = scene(2, 150, [(130, 130), (330, 330), (510, 150)])
+    found = sorted(library.locate(image, CAMERA), key=lambda one: one.box.x)
+    assert [one.camera_from_object.degrees_to(truth) < 2 for one, truth in zip(found, truths, strict=True)] == [
+        True
+    ] * 3
+    (boxed,) = library.locate(image, CAMERA, box=Box(240, 240, 180, 180))
+    assert boxed.camera_from_object.degrees_to(truths[1]) < 2
+
+
+def test_a_small_object_is_found(library):
+    image, (truth,) = scene(3, 44, [(200, 300)])
+    (found,) = library.locate(image, CAMERA)
+    assert found.camera_from_object.degrees_to(truth) < 8
+
+
+def test_a_monochrome_camera_finds_a_coloured_object(library):
+    image, (truth,) = scene(4, 180, [(400, 200)])
+    (found,) = library.locate(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY), CAMERA)
+    assert found.camera_from_object.degrees_to(truth) < 2
+
+
+def test_another_object_is_not_reported(library):
+    image, _ = scene(5, 200, [(180, 240), (450, 240)], shape=generated_object(1))
+    assert library.locate(image, CAMERA) == []
+
+
+@pytest.mark.parametrize("size", [(1, 1), (9, 300), (120, 160)])
+def test_a_blank_image_of_any_size_gives_nothing(library, size):
+    assert library.locate(np.zeros((*size, 3), np.uint8), fov=60) == []
+
+
+@pytest.mark.parametrize("shape", [THING, l_bracket()], ids=["textured", "plain"])
+def test_refinement_converges_without_bias(shape):
+    rng, degrees, depths = np.random.default_rng(0), [], []
+    for _ in range(5):
+        truth = random_pose(shape, CAMERA, rng, 240)
+        photo = Photo(render_scene([(shape, truth)], CAMERA, rng, (120, 125, 130), Light(specular=0.3)), CAMERA)
+        step = rng.normal(size=6) * [0.08, 0.08, 0.08, *np.array([0.03, 0.03, 0.15]) * shape.radius]
+        pose = refine(shape, photo, truth.nudged(step, shape.centre)).camera_from_object
+        degrees.append(pose.degrees_to(truth))
+        depths.append(depth_error(pose, truth, shape))
+    assert np.median(degrees) < 0.5
+    assert abs(np.median(depths)) < 0.003
+
+
+def test_the_jacobian_matches_finite_differences():
+    shape = Shape(np.array([[-1.0, 0, 0], [1, 0, 0], [0, 0.5, 0], [0, -0.5, 0]]), [[0, 1, 2], [0, 1, 3]])  # radius 1
+    pose = Pose().nudged(np.array([0.3, -0.5, 0.2, 0.4, -0.3, 6]), shape.centre)
+    point, direction, jacobian = np.array([0.2, 0.4, -0.3]), np.array([0.6, 0.8]), np.empty(6)
+
+    def along(step):
+        return Camera(500, 500, 0, 0).project(pose.nudged(step, shape.centre).apply(point)) @ direction
+
+    assert project_along(to_unit(shape, pose), 500.0, point, *direction, jacobian) == pytest.approx(along(np.zeros(6)))
+    assert jacobian == pytest.approx(
+        [(along(1e-6 * axis) - along(-1e-6 * axis)) / 2e-6 for axis in np.eye(6)], abs=1e-4
+    )
+    assert from_unit(shape, to_unit(shape, pose)).matrix == pytest.approx(pose.matrix)
+
+
+def test_features_that_point_outside_their_arrays_are_refused():
+    features = ShapeModel.from_templates(draw_templates(THING, 4, 1, no_progress, "")).to_features()
+    ShapeModel.from_features(features)
+    for name in "words", "cells", "starts":
+        with pytest.raises(LibraryError, match="inconsistent"):
+            ShapeModel.from_features({**features, name: features[name] + 600})
+
+
+def test_a_real_object_is_found_in_real_clutter(data, tmp_path):
+    library = Library(tmp_path / "real.lib")
+    library.learn(data / "lmo/models/obj_000005.ply", units="mm")
+    folder = data / "lmo/test/000002"
+    truths, right = json.loads((folder / "scene_gt.json").read_text()), 0
+    for path in sorted((folder / "rgb").iterdir())[:5]:
+        (entry,) = (entry for entry in truths[str(int(path.stem))] if entry["obj_id"] == 5)
+        truth = Pose(entry["cam_R_m2c"], np.array(entry["cam_t_m2c"]) / 1000)
+        for found in library.locate(path, data / "lmo/camera.json"):
+            assert np.linalg.norm(found.camera_from_object.translation - truth.translation) < 0.05
+            right += found.camera_from_object.degrees_to(truth) < 10
+    assert right >= 4
