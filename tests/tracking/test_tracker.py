@@ -115,7 +115,7 @@ def test_a_lost_object_is_left_out_and_comes_back_under_its_id_without_a_flip(na
     stage = Stage(name)
     before = [stage.show(placed(name, 0, index)) for index in range(4)][-1][0]
     assert [stage.show() for _ in range(8)] == [[]] * 8
-    (after,) = [stage.show(placed(name, 0.6, 30)) for _ in range(7)][-1]
+    (after,) = [stage.show(placed(name, 0.6, 30)) for _ in range(9)][-1]
     assert after.track_id == before.track_id
     assert after.camera_from_object.degrees_to(before.camera_from_object) == pytest.approx(27, abs=3)
 

@@ -8,7 +8,7 @@ from threading import Lock
 from posefold.tracking.track import Shot, Track
 
 # Frames between searches.
-_AFTER_A_LOSS, _WITHOUT_SHAPES, _WHILE_EMPTY, _WHILE_CONTENT = 6, 10, 15, 30
+_AFTER_A_LOSS, _WITHOUT_SHAPES, _WHILE_EMPTY, _WHILE_CONTENT = 8, 10, 15, 30
 _LOSS_MATTERS = 60  # frames
 _MOST_IN_A_ROW = 3
 _BACKLOGS = 32, 12, 4  # frames that the new tracks are led through in each round of catching up
