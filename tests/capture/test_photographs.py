@@ -1,0 +1,211 @@
+import json
+from importlib.util import find_spec
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial import KDTree
+
+from posefold import Camera, Library, Pose
+from posefold.capture.agreement import agreeing_views
+from posefold.capture.board import Board
+from posefold.capture.hull import Solid
+from posefold.capture.options import CaptureOptions
+from posefold.capture.photographs import Capture, capture_objects
+from posefold.capture.pictures import Picture, sharpest_along
+from posefold.capture.posed import read_shots
+from posefold.capture.posing import shots_from_motion
+from posefold.capture.shots import Cutout
+from posefold.errors import InputError
+from posefold.formats.images import write_image
+from posefold.formats.posed import PosedFile
+from posefold.geometry import Symmetry, render
+from posefold.geometry.crop import Photo
+from posefold.geometry.pose import rotation_from_vector
+from posefold.geometry.viewpoints import direction_from_angles, look_at
+from posefold.library.self_check import check_capture, unseen
+from posefold.methods.detections import pose_detection
+from posefold.methods.patches.photo_features import PhotoFeatures
+from posefold.records import Box, no_progress
+from posefold.synthetic.clutter import clutter
+from posefold.synthetic.objects import generated_object, labelled_bottle
+from posefold.synthetic.scenes import render_scene
+from posefold.synthetic.walkaround import Tabletop, standing_at, walk_around
+
+CARTON = generated_object(3)
+CAMERA = Camera.from_fov(30, 240, 240)
+
+
+def orbit(shape, count):
+    return walk_around(shape.centre, 2.3 * shape.diameter, count, np.random.default_rng(0), (10, 50))
+
+
+def rendered(shape, poses):
+    """Each view's image and mask."""
+    return [(seen.lit(), seen.mask) for seen in (render(shape, CAMERA, pose) for pose in poses)]
+
+
+def agreeing(shape, turns):
+    """The numbers of the views that are kept, when the shape is secretly turned by these angles."""
+    poses = orbit(shape, len(turns))
+    true = [
+        pose @ Pose(rotation_from_vector([0, 0, np.radians(turn)])) for pose, turn in zip(poses, turns, strict=True)
+    ]
+    views = [
+        Cutout(str(index), image, np.ones_like(mask), mask, CAMERA, poses[index])
+        for index, (image, mask) in enumerate(rendered(shape, true))
+    ]
+    return [int(view.name) for view in agreeing_views(views, Solid.block(1.5 * shape.bounds, 48))]
+
+
+@pytest.fixture(scope="module")
+def nerf_folder(tmp_path_factory):
+    """The carton in centimetres, masked by transparency."""
+    folder, poses, frames = tmp_path_factory.mktemp("captures") / "carton", orbit(CARTON, 16), []
+    folder.mkdir()
+    for index, (image, mask) in enumerate(rendered(CARTON, poses)):
+        Image.fromarray(np.dstack([image, 255 * mask.astype(np.uint8)])).save(folder / f"{index}.png")
+        matrix = Pose(poses[index].rotation, 100 * poses[index].translation).inverse().matrix @ np.diag([1, -1, -1, 1])
+        frames.append({"file_path": f"./{index}", "transform_matrix": matrix.tolist()})
+    (folder / "transforms.json").write_text(json.dumps({"camera_angle_x": np.radians(30), "frames": frames}))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def learned(nerf_folder):
+    library = Library(nerf_folder.with_name("carton.lib"), settings={"directions": 16, "rolls": 4})
+    assert library.learn(nerf_folder, units="cm") == ["carton"]
+    return library.object("carton")
+
+
+def test_posed_photographs_give_the_true_shape_in_their_own_frame(learned):
+    assert len(learned.views) == 16
+    pose = look_at(CARTON.centre, direction_from_angles(33, 45), 0.45)
+    carved, true = render(learned.shape, CAMERA, pose), render(CARTON, CAMERA, pose)
+    both = carved.mask & true.mask
+    assert both.sum() / (carved.mask | true.mask).sum() > 0.93
+    assert np.median(np.abs(carved.depth - true.depth)[both]) < 0.002
+    assert np.median(np.abs(carved.albedo - true.lit())[both]) < 25
+
+
+def test_the_photographs_sharpen_a_pose(learned):
+    true = look_at(CARTON.centre, direction_from_angles(33, 30), 0.5, roll=40)
+    photo = Photo(render_scene([(CARTON, true)], CAMERA, np.random.default_rng(0)), CAMERA)
+    rough = true.nudged(np.array([0.02, -0.03, 0.01, 0.001, 0, 0.012]), CARTON.centre)
+    sharp, _ = PhotoFeatures(learned.shape, learned.views, 1.0).sharpen(
+        photo, rough, np.diag([0.05**2] * 3 + [0.01**2] * 3)
+    )
+    assert sharp.degrees_to(true) < 0.5
+    assert sharp.translation == pytest.approx(true.translation, abs=0.002)
+
+
+def test_the_unseen_side_is_the_underside(learned):
+    assert unseen(learned)[0].elevation < -70
+    assert unseen(learned)[0].degrees == pytest.approx(100, abs=8)
+
+
+@pytest.mark.parametrize(("shift", "verdict"), [(0.0, "located in 3 of 3"), (0.1, None)])
+def test_the_self_check_reports_or_refuses(learned, caplog, shift, verdict):
+    views = learned.views[:3]
+    answers = (Pose(translation=[shift, 0, 0]) @ view.camera_from_object for view in views)
+
+    class Scripted:
+        """Stands in for the recipe, its method and its locator."""
+
+        method = property(lambda self: self)
+
+        def learn(self, objects, progress):
+            return {}
+
+        def locator(self, objects, features):
+            return self
+
+        def locate(self, query):
+            return [pose_detection(learned, query.camera, next(answers), 0.9)]
+
+    caplog.set_level("INFO")
+    if verdict:
+        check_capture(Capture(learned, learned, views), "carton", Symmetry(), Scripted(), no_progress)
+        assert verdict in caplog.text
+    else:
+        with pytest.raises(InputError, match="found in 0 of 3"):
+            check_capture(Capture(learned, learned, views), "carton", Symmetry(), Scripted(), no_progress)
+
+
+def test_an_object_on_the_board_is_found_unaided_at_its_true_size(tmp_path):
+    rng, board, camera = np.random.default_rng(1), Board(7, 5, 0.035), Camera.from_fov(55, 560, 420)
+    cloth = clutter(800, 800, rng)
+    cloth[300:500, 260:540] = 255
+    cloth[320:480, 288:512] = board.image(4)[..., None]
+    table = Tabletop(cloth, 800 * 0.035 / 32, clutter(100, 200, rng), [(CARTON, standing_at(CARTON, 0.02, 0))])
+    for index, pose in enumerate(walk_around(np.array([0.02, 0, 0.06]), 0.42, 12, rng, (25, 55))):
+        write_image(tmp_path / f"{index}.jpg", table.photograph(camera, pose, rng))
+    (capture,) = capture_objects(tmp_path, CaptureOptions(board=(7, 5), square=0.035))
+    assert capture.known.shape.diameter == pytest.approx(CARTON.diameter, rel=0.02)
+    # Centred and upright, like the carton's own frame.
+    assert np.median(KDTree(capture.known.shape.vertices).query(CARTON.vertices)[0]) < 0.003
+    assert len(capture.trial.views) + len(capture.held_out) == len(capture.known.views) > len(capture.trial.views)
+
+
+@pytest.mark.skipif(not find_spec("pycolmap"), reason="needs the sfm extra")
+def test_structure_from_motion_recovers_the_turns_between_pictures():
+    rng, camera = np.random.default_rng(2), Camera.from_fov(55, 320, 240)
+    table = Tabletop(clutter(600, 600, rng), 1.0, clutter(100, 200, rng), [(CARTON, standing_at(CARTON))])
+    poses = [look_at(np.zeros(3), direction_from_angles(9 * step, 45), 0.55) for step in range(10)]
+    pictures = [
+        Picture(str(i), table.photograph(camera, pose, rng), camera, None, None) for i, pose in enumerate(poses)
+    ]
+    first, *_, last = shots_from_motion(pictures, no_progress)
+    true = poses[int(last.name)] @ poses[int(first.name)].inverse()
+    assert (last.camera_from_world @ first.camera_from_world.inverse()).degrees_to(true) < 1
+
+
+def test_views_after_a_bump_are_dropped():
+    assert agreeing(generated_object(6), [0] * 17 + [70] * 3) == list(range(17))
+
+
+@pytest.mark.parametrize("shape", [generated_object(0), labelled_bottle()], ids=["by its outline", "by its label"])
+def test_an_object_turned_while_it_is_photographed_is_refused(shape):
+    with pytest.raises(InputError, match="turned or moved"):
+        agreeing(shape, np.linspace(0, 170, 24))
+
+
+def test_frames_are_sharp_and_a_pause_costs_none():
+    wall = clutter(240, 700, np.random.default_rng(0))
+    offsets = [*range(0, 160, 8), *[160] * 40, *range(168, 320, 8)]
+    frames = [wall[:, x : x + 320] if x % 16 else cv2.blur(wall[:, x : x + 320], (5, 5)) for x in offsets]
+    chosen = np.array(offsets)[sharpest_along(frames, 8)[0]]
+    assert len(chosen) == 8
+    assert (chosen % 16 == 8).all()
+    assert np.diff(chosen).max() <= 64
+
+
+def test_a_box_on_an_upright_photograph_follows_the_stored_pixels(tmp_path):
+    stored, exif = np.zeros((48, 64, 3), np.uint8), Image.Exif()
+    stored[4:24, 40:58], exif[274] = 255, 6
+    for index in range(8):
+        Image.fromarray(stored).save(tmp_path / f"{index}.png", exif=exif)
+    files = [PosedFile(tmp_path / f"{index}.png", Camera.from_fov(50, 64, 48), Pose()) for index in range(8)]
+    shots = read_shots(files, ("3.png", Box(24, 40, 20, 18)), no_progress)
+    assert (shots[3].photo.image == stored).all()
+    assert shots[3].box == (40, 4, 18, 20)
+
+
+@pytest.mark.parametrize(
+    ("posed", "options", "status", "cause"),
+    [
+        (True, [], 2, "--units or --diameter"),
+        (True, ["--units", "m", "--box", "99.png:0,0,50,50"], 2, "none of the photographs"),
+        (True, ["--units", "m", "--box", "3.png:900,0,50,50"], 2, "240x240"),
+        (False, [], 2, "--diameter"),
+        (False, ["--board", "7x5"], 2, "--square"),
+        (False, ["--board", "7x5", "--square", "35mm"], 1, "needs 8"),
+    ],
+)
+def test_a_mistake_is_one_line_and_stores_nothing(tmp_path, nerf_folder, command, posed, options, status, cause):
+    write_image(tmp_path / "0.png", np.zeros((48, 64, 3), np.uint8))
+    ended, _, errors = command("learn", tmp_path / "lib", nerf_folder if posed else tmp_path, *options)
+    assert (ended, errors.count("\n")) == (status, 1)
+    assert cause in errors
+    assert not (tmp_path / "lib").exists()
