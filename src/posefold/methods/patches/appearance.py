@@ -78,7 +78,7 @@ def _fit_light(
                     system[first, second] += weight * brightness**2 * basis[first] * basis[second]
         for axis in range(4):
             system[axis, axis] += (0.02 * system[0, 0] if axis else 0.0) + 1e-3
-        light = np.linalg.solve(system, wanted)
+        light[:] = np.linalg.solve(system, wanted)
         light /= max(light[0], 0.05)
         overall = seen_sum.sum() / drawn_sum.sum()
         tints = np.log(seen_sum / drawn_sum / overall)

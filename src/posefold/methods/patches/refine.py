@@ -21,11 +21,12 @@ class _Round(NamedTuple):
     reach: int  # pixels searched each way along a normal
     spreads: tuple[float, ...]  # how far an edge is expected to be, step by step
     restarts: int = 0
+    region_weight: float = 1.0  # colours widen the reach, and slopes place an edge more exactly
 
 
 _ROUGH = (_Round(80, 9, (5, 4, 3)), _Round(80, 7, (3, 2, 2)))
 _FINE = (_Round(112, 7, (3, 2, 1.5), 12), _Round(144, 7, (2, 1.5, 1), 12), _Round(144, 4, (1.5, 1, 0.7)))
-_POLISH = (_Round(256, 12, (2, 1.5, 1), 40), _Round(400, 8, (1.5, 1, 0.7), 10), _Round(400, 3, (1, 0.7, 0.5)))
+_POLISH = (_Round(256, 12, (2, 1.5, 1), 40), _Round(400, 8, (1.5, 1, 0.7), 10), _Round(400, 3, (1, 0.7, 0.5), 0, 0.2))
 _WORTH_POLISHING = 0.38
 _MARGIN = 1.3
 _SIDE = 8  # samples on each side of an outline whose colours count
@@ -83,7 +84,9 @@ def _one_round(shape: Shape, photo: Photo, camera_from_object: Pose, this: _Roun
     faint = float(np.clip(2 * np.median(np.abs(across[::3, ::3]) + np.abs(down[::3, ::3])), *_FAINT))
     evidence = _slope_evidence(edges.pixels, edges.normals, edges.contrasts, across / faint, down / faint, half)
     foreground = foreground_odds(photograph, rendering.mask, appearance.agreement, this.size // 10)
-    evidence[outline] += _region_evidence(edges.pixels[outline], edges.normals[outline], foreground, half)
+    evidence[outline] += this.region_weight * _region_evidence(
+        edges.pixels[outline], edges.normals[outline], foreground, half
+    )
 
     seen = photo.sees(crop, edges.pixels)
     pose, points = to_unit(shape, crop_from_object), (edges.points - shape.centre) / shape.radius

@@ -20,6 +20,7 @@ _SURE = 0.5
 _GLANCES, _EXAMINATIONS = 40, 12  # in a round, so that a large library costs little more than its proposals
 _CLOSE_SECOND = 0.65  # a proposal weaker than this share of its object's next one waits for a later round
 _HOPELESS = 0.16  # a first glance with less similarity
+_CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.23  # few wrong places reach these
 _MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
 
 
@@ -38,12 +39,18 @@ class Hunt:
     def record(self, proposal: Proposal, match: Match, verdict: Verdict) -> None:
         is_new = not any(other.shares_region(verdict) for other in self.sure_verdicts)
         if verdict.score >= _SURE and is_new:
-            if not self.sure_verdicts:  # a further copy would show nearly as well as the first
-                self.least_strength, self.least_similarity = 0.45 * proposal.strength, 0.7 * match.similarity
+            if not self.sure_verdicts:  # a further copy must show nearly as well as the first, or well by itself
+                self.least_strength = min(0.45 * proposal.strength, _CLEAR_STRENGTH)
+                self.least_similarity = min(0.7 * match.similarity, _CLEAR_SIMILARITY)
             self.misses = 0
         else:
             self.misses += 1
         self.verdicts.append(verdict)
+
+    def next_proposals(self, count: int) -> list[Proposal]:
+        if self.sure_verdicts:  # `least_strength` has thinned them already
+            return self.proposals[: 2 * count]
+        return [one for one in self.proposals[:count] if one.strength > _CLOSE_SECOND * self.proposals[0].strength]
 
     @property
     def sure_verdicts(self) -> list[Verdict]:
@@ -68,12 +75,7 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
 
 def _round(photo: Photo, hunts: list[Hunt], glances_each: int) -> bool:
     """Whether it found anything new."""
-    places = [
-        (hunt, proposal)
-        for hunt in hunts
-        for proposal in hunt.proposals[:glances_each]
-        if proposal.strength > _CLOSE_SECOND * hunt.proposals[0].strength
-    ]
+    places = [(hunt, proposal) for hunt in hunts for proposal in hunt.next_proposals(glances_each)]
     places = sorted(places, key=lambda job: -job[1].strength)[:_GLANCES]
     matches = parallel_map(lambda job: job[0].target.glance(photo, job[1]), places)
     for (hunt, proposal), match in zip(places, matches, strict=True):
@@ -105,7 +107,9 @@ def _drop_claimed(photo: Photo, hunts: list[Hunt], claims: list[tuple[Hunt, Verd
         for owner, verdict in claims:
             # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
             alike = abs(np.log(proposal.span * verdict.crop.camera.fx / (SIZE * photo.camera.fx))) < 0.45
-            if (owner is hunt or (alike and verdict.score > 0.9)) and verdict.share_within(verdict.visible, rays) > 0.5:
+            if alike and verdict.score > 0.9 and verdict.share_within(verdict.visible, rays) > 0.5:
+                return False
+            if owner is hunt and verdict.share_within(verdict.covered, rays) > 0.5:
                 return False
         return True
 
