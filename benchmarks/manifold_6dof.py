@@ -83,13 +83,7 @@ def photographs():
         camera = test.camera.for_image(*image.shape[1::-1])
         detections = library.locate(image, camera, box=true_box(shape, pose, camera))
         degrees += [found.camera_from_object.degrees_to(pose) for found in detections]
-    report(
-        "cat, real photographs",
-        accepted=len(degrees),
-        of=len(tests),
-        median_degrees=float(np.median(degrees)),
-        worst_degrees=max(degrees),
-    )
+    report("cat, real photographs", accepted=len(degrees), of=len(tests), worst_degrees=max(degrees, default=None))
 
 
 def run():

@@ -120,7 +120,7 @@ def network_for_each_object(training):
     rng, models = np.random.default_rng(0), {}
     for name in dict.fromkeys(pair.learned.name for pair in training):
         shots = list(dict.fromkeys(pair.learned for pair in training if pair.learned.name == name))
-        shots += [shot.hidden(rng.uniform(0, 0.95), rng) for shot in shots * 8]
+        shots += [shot.hidden(rng.uniform(0, 0.95), rng) for shot in shots]
         turns = np.radians([shot.azimuth for shot in shots])
         models[name] = _pca_network(20).fit(
             [shot.grey for shot in shots], np.column_stack([np.sin(turns), np.cos(turns)])
