@@ -60,3 +60,10 @@ def test_each_copy_is_claimed_once_by_the_best_estimate_that_is_near_enough():
 )
 def test_view_error_is_the_angle_between_directions(angles, degrees):
     assert view_error(*angles) == pytest.approx(degrees, abs=1e-9)
+
+
+def test_a_ball_forgives_every_turn():
+    ball = trimesh.creation.icosphere(1, 0.05)
+    model = Model(Shape(ball.vertices, ball.faces), 0.1, Symmetry(axes=tuple(np.eye(3))))
+    errors = pose_errors(Pose(translation=(0.01, 0, 1)) @ turned("xyz", 50, 70, 110), AHEAD, model, CAMERA)
+    assert (errors.mssd, errors.add, errors.degrees) == pytest.approx((0.1, 0.1, 0), abs=1e-6)

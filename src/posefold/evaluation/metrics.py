@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from posefold.compute import compiled
 from posefold.geometry import Array, Camera, Pose, Shape, Symmetry
+from posefold.geometry.vectors import signed_degrees
 from posefold.geometry.viewpoints import direction_from_angles
 
 _CONTINUOUS_STEPS = 315  # BOP's: no vertex moves by more than 1% of the diameter in one step
@@ -60,6 +61,8 @@ class Model:
 def pose_errors(estimate: Pose, truth: Pose, model: Model, camera: Camera) -> PoseErrors:
     """Both poses are `camera_from_object`. The camera is taken to be ideal, as BOP's are."""
     placed = estimate.apply(model.shape.vertices)
+    if len(model.symmetry.axes) > 1:  # steps about each axis reach only a few of a ball's rotations
+        truth = model.symmetry.nearest(truth, estimate)
     truths = truth.matrix @ model.motions
     mssd, add, mspd, projected = _vertex_distances(model.shape.vertices, placed, truths, camera.fx, camera.fy).min(0)
     add_s = add
@@ -112,6 +115,6 @@ def match_by_score(errors: Array, thresholds: Array) -> Array:
 def view_error(azimuth: float, elevation: float | None, true_azimuth: float, true_elevation: float | None) -> float:
     """Degrees between two viewing directions, or between their azimuths if either has no elevation."""
     if elevation is None or true_elevation is None:
-        return abs((azimuth - true_azimuth + 180) % 360 - 180)
+        return float(abs(signed_degrees(azimuth - true_azimuth)))
     seen, true = direction_from_angles(azimuth, elevation), direction_from_angles(true_azimuth, true_elevation)
     return float(np.degrees(np.arctan2(np.linalg.norm(np.cross(seen, true)), seen @ true)))
