@@ -130,3 +130,9 @@ def test_figures_agree_with_the_independent_scorer(data, views_library):
     expected = {key: value for key, value in json.loads(subprocess.check_output(scorer)).items() if value is not None}
     figures = evaluate(views_library, data / "lmo", results=results).figures()
     assert {key: figures[key] for key in expected} == pytest.approx(expected, abs=0.01)
+
+
+def test_a_scene_named_from_its_neighbour_keeps_the_data_sets_targets(bop, views_library, monkeypatch):
+    monkeypatch.chdir(bop.root / "test/000001")
+    figures = evaluate(views_library, "../000002", results=bop.results(*bop.exact)).figures()
+    assert (figures["targets"], figures["mssd"]) == (1, 100)

@@ -1,6 +1,7 @@
 """A BOP data set as a test: which images to answer, which copies count, and the models to measure on."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -39,10 +40,10 @@ class BopDataset:
 
     def __init__(self, scenes: Sequence[Path], library: Library, only: Collection[str] | None) -> None:
         self._library = library
-        above = scenes[0].absolute().parents[:2]
+        above = Path(os.path.abspath(scenes[0])).parents[:2]  # noqa: PTH100 - a linked scene belongs where its link is
         self._root = next((folder for folder in reversed(above) if _is_root(folder)), scenes[0])
         self._images = [image for scene in scenes for image in bop.read_scene(scene)]
-        self._targets = self._read_targets(scenes[0].absolute().parent.name)
+        self._targets = self._read_targets(above[0].name)
         if self._targets is not None:
             self._images = [image for image in self._images if (image.scene_id, image.image_id) in self._targets]
         self._names = {annotation.object for image in self._images for annotation in image.annotations}
