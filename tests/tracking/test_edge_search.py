@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import trimesh
 
-from posefold import Camera, Shape, Tracker
+from posefold import Camera, Shape, Symmetry, Tracker
 from posefold.geometry.find_symmetry import find_symmetry
 from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.library import LoadedLibrary
@@ -44,3 +44,13 @@ def test_flat_squares_are_not_cubes(library):
     cv2.rectangle(image, (260, 100), (380, 250), (40, 40, 40), -1)
     cv2.rectangle(image, (260, 100), (380, 160), (110, 110, 110), -1)
     assert Tracker(library, CAMERA).update(image) == []
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_declared_axis_may_have_any_length():
+    mesh = trimesh.creation.cylinder(0.04, 0.1, sections=48)
+    can = KnownObject("can", Shape(mesh.vertices, mesh.faces), symmetry=Symmetry(axes=(np.array([0.0, 0.0, 5.0]),)))
+    truth = look_at(np.zeros(3), direction_from_angles(0, 35), 0.5)
+    image = render_scene([(can.shape, truth)], CAMERA, np.random.default_rng(0), (50, 55, 60))
+    (found,) = Tracker(LoadedLibrary({"can": can}, SimpleNamespace(locate=lambda query: [])), CAMERA).update(image)
+    assert found.camera_from_object.translation == pytest.approx(truth.translation, abs=0.01)

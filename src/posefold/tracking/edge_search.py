@@ -14,6 +14,7 @@ import numpy as np
 from posefold.compute import compiled, parallel_map
 from posefold.geometry import Array, Pose
 from posefold.geometry.crop import Photo
+from posefold.geometry.vectors import unit
 from posefold.geometry.viewpoints import aim_at, look_at, sphere_directions
 from posefold.methods.detections import canonical_pose, pose_detection
 from posefold.records import Box, Detection, KnownObject
@@ -85,7 +86,8 @@ class EdgeSearch:
         covered = np.empty((0, 3))
         for direction in sphere_directions(_DIRECTIONS):
             if symmetry.axes:
-                gaps = np.abs(np.arccos(covered @ symmetry.axes[0]) - np.arccos(direction @ symmetry.axes[0]))
+                axis = unit(symmetry.axes[0])
+                gaps = np.abs(np.arccos(covered @ axis) - np.arccos(direction @ axis))
             else:
                 gaps = np.linalg.norm(covered - direction, axis=1)
             if gaps.min(initial=1) > np.radians(7):
