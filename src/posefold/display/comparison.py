@@ -20,9 +20,8 @@ def compare_poses(image: Array, camera: Camera, shape: Shape, truth: Pose, estim
     zoom = max(min(_WIDTH / box.width, _HEIGHT / box.height, 8) / 1.4, min(_WIDTH / size[0], _HEIGHT / size[1]))
     width, height = max(round(_WIDTH / zoom), 1), max(round(_HEIGHT / zoom), 1)
     slack = size - (width, height)
-    left, top = np.where(slack < 0, slack // 2, np.clip(box.centre - (width / 2, height / 2), 0, abs(slack))).astype(
-        int
-    )
+    centred = np.clip(box.centre - (width / 2, height / 2), 0, abs(slack))
+    left, top = np.where(slack < 0, slack // 2, centred).astype(int)
     picture = pen.cut(image, Box(left, top, width, height), _WIDTH, _HEIGHT)
     zoomed = camera.cropped(left, top, width, height).resized(_WIDTH, _HEIGHT)
     for colour, pose in poses.items():

@@ -25,7 +25,8 @@ from posefold.library.options import CameraLike, as_camera
 from posefold.records import Detection
 from posefold.tracking.align import settle
 from posefold.tracking.edge_search import EdgeSearch
-from posefold.tracking.search import BackgroundSearch, Findings, Schedule
+from posefold.tracking.schedule import Schedule
+from posefold.tracking.search import BackgroundSearch, Findings
 from posefold.tracking.shape_track import ShapeTrack
 from posefold.tracking.track import Shot, Track
 from posefold.tracking.view_track import ViewTrack
@@ -185,12 +186,9 @@ class Tracker:
             if track.id in findings.confirmed:
                 track.overlooked, track.vouched = 0, max(track.vouched, findings.confirmed[track.id])
         old, new = self._tracks, [track for track in findings.new if not track.missed]
-        costs = np.array([[_cost(earlier, later, shot) for earlier in old] for later in new]).reshape(
-            len(new), len(old)
-        )
-        pairs = {
-            row: column for row, column in zip(*linear_sum_assignment(costs), strict=True) if costs[row, column] < 1
-        }
+        costs = np.reshape([_cost(earlier, later, shot) for later in new for earlier in old], (len(new), len(old)))
+        assigned = zip(*linear_sum_assignment(costs), strict=True)
+        pairs = {row: column for row, column in assigned if costs[row, column] < 1}
         for row, later in enumerate(new):
             if row not in pairs:
                 later.id = next(self._ids)
