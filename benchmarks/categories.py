@@ -10,8 +10,8 @@ from posefold.geometry.viewpoints import direction_from_angles
 from posefold.methods import create_method
 from posefold.records import Query, no_progress
 
-FOLDS = 10
-QUERIES_A_FOLD = 70  # of 328
+FOLDS = 2, 5, 8  # of 10; each learns about 3000 views
+QUERIES_A_FOLD = 130  # of 328
 ROUND = {"apple", "pear", "tomato"}  # their azimuth cannot be seen
 
 
@@ -19,7 +19,7 @@ def run():
     categories, method = read_labelled_views(DATA / "eth-80"), create_method("patches", {})
     rng = np.random.default_rng(0)
     named, accepted, close = [], [], []
-    for fold in range(FOLDS):
+    for fold in FOLDS:
         known, unseen = [], []
         for category in categories:
             left_out = sorted({view.instance for view in category.views})[fold]

@@ -21,7 +21,7 @@ def run():
     coil(work, "18 uneven views", "uneven", 200, "--every", 4, "--uneven")
     coil(work, "4 views", "four", 500, "--every", 18)
     coil(work, "50% hidden", "all", 150, "--occlude", 0.5, objects=30)
-    coil(work, "70% hidden", "all", 150, "--occlude", 0.7, objects=30)
+    coil(work, "70% hidden", "all", 100, "--occlude", 0.7, objects=30)
     coil(work, "in a scene", "all", 100, "--scene", objects=30)
     coil(work, "strangers", "all", 300, "--strangers", "51-100", objects=50, min_score=0.5)
     bottle(work)

@@ -134,7 +134,7 @@ def _mask(image: Array, change: Array, box: Box | None) -> Array:
     labels = np.select([likely, possible], [cv2.GC_PR_FGD, cv2.GC_PR_BGD], cv2.GC_BGD).astype(np.uint8)
     cv2.setRNGSeed(0)
     cv2.grabCut(colours, labels, None, None, None, 2, cv2.GC_INIT_WITH_MASK)
-    cut = _largest_part(np.uint8(labels == cv2.GC_PR_FGD))
+    cut = _largest_part((labels == cv2.GC_PR_FGD).astype(np.uint8))
     return np.asarray(cv2.resize(np.float32(cut if cut.sum() > 0.1 * likely.sum() else likely), (width, height)) > 0.5)
 
 
