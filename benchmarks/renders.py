@@ -43,16 +43,25 @@ def run():
         rng = np.random.default_rng(1)
         rows = [errors(library, *on_grey(library, name, rng), [name]) for _ in range(30)]
         report(name, within_2_degrees_and_1_percent=f"{sum(row[0] < 2 and row[2] < 1 for row in rows)}/30")
-        pair = [name, f"mirrored {name}"]
-        rows = [errors(library, *on_grey(library, pair[index % 2], rng), pair) for index in range(12)]
-        report(f"{name} beside its mirror image", told_apart=f"{sum(row[0] < 10 for row in rows)}/12")
+    mirror_images(library)
+
+
+def mirror_images(library):
+    """Only the bracket has a hand: the other part is its own mirror image."""
+    rng, pair = np.random.default_rng(2), ["bracket", "mirrored bracket"]
+    rows = [errors(library, *on_grey(library, pair[index % 2], rng), pair) for index in range(12)]
+    images = [on_grey(library, pair[1], rng)[0] for _ in range(12)]
+    mistaken = sum(bool(library.locate(image, CAMERA, objects=pair[0])) for image in images)
+    told_apart = sum(row[0] < 10 for row in rows)
+    report("mirror images", told_apart_if_both_learned=f"{told_apart}/12", accepted_if_not_learned=f"{mistaken}/12")
 
 
 def learn(path):
+    bracket = l_bracket()
     Library(path).learn(generated_object(0), name="thing")
-    for name, shape in ("part", read_mesh(DATA / "meshes/featuretype.3MF")), ("bracket", l_bracket()):
-        Library(path).learn(shape, name=name)
-        Library(path).learn(Shape(shape.vertices * [-1, 1, 1], shape.faces), name=f"mirrored {name}")
+    Library(path).learn(read_mesh(DATA / "meshes/featuretype.3MF"), name="part")
+    Library(path).learn(bracket, name="bracket")
+    Library(path).learn(Shape(bracket.vertices * [-1, 1, 1], bracket.faces), name="mirrored bracket")
 
 
 def on_grey(library, name, rng):

@@ -59,7 +59,9 @@ def build_graph(weights: Mapping[str, Array], layers: Sequence[int]) -> onnx.Mod
     builder = _Builder(weights)
     kernel = weights["embeddings.patch_embeddings.projection.weight"].transpose(2, 3, 1, 0) / _PIXEL_STD[:, None]
     pixels = builder.add("Cast", "patches", to=TensorProto.FLOAT)
-    tokens = builder.add("Add", builder.add("MatMul", pixels, kernel.reshape(-1, WIDTH).astype(np.float32)), "positions")
+    tokens = builder.add(
+        "Add", builder.add("MatMul", pixels, kernel.reshape(-1, WIDTH).astype(np.float32)), "positions"
+    )
     outputs = []
     for layer in range(max(layers)):
         tokens = builder.block(tokens, f"encoder.layer.{layer}")

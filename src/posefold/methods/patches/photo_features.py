@@ -9,10 +9,11 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from posefold.capture.shots import sample, unit
+from posefold.capture.shots import sample
 from posefold.compute import parallel_map
 from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.framing import frame_object
 from posefold.methods.patches.refine import refine
 from posefold.records import View

@@ -36,9 +36,10 @@ class Hunt:
     least_strength: float = 0.0
     least_similarity: float = _HOPELESS
 
-    def record(self, proposal: Proposal, match: Match, verdict: Verdict) -> None:
-        is_new = not any(other.shares_region(verdict) for other in self.sure_verdicts)
-        if verdict.score >= _SURE and is_new:
+    def record(self, proposal: Proposal, match: Match, verdict: Verdict) -> bool:
+        """Whether it is a copy that had not been found yet."""
+        is_new = verdict.score >= _SURE and not any(other.shares_region(verdict) for other in self.sure_verdicts)
+        if is_new:
             if not self.sure_verdicts:  # a further copy must show nearly as well as the first, or well by itself
                 self.least_strength = min(0.45 * proposal.strength, _CLEAR_STRENGTH)
                 self.least_similarity = min(0.7 * match.similarity, _CLEAR_SIMILARITY)
@@ -46,6 +47,7 @@ class Hunt:
         else:
             self.misses += 1
         self.verdicts.append(verdict)
+        return is_new
 
     def next_proposals(self, count: int) -> list[Proposal]:
         if self.sure_verdicts:  # `least_strength` has thinned them already
@@ -90,13 +92,14 @@ def _round(photo: Photo, hunts: list[Hunt], glances_each: int) -> bool:
         hunt.glances = [glance for glance in hunt.glances if glance[1].similarity >= hunt.least_similarity]
         ranked = sorted(hunt.glances, key=promise, reverse=True)
         jobs += [(hunt, glance) for glance in ranked[: 2 if len(hunt.sure_verdicts) > 1 else 1]]
-        hunt.misses += not ranked
+        hunt.misses += not ranked and any(hunt is glanced for glanced, _ in places)
     jobs = sorted(jobs, key=lambda job: -promise(job[1]))[:_EXAMINATIONS]
     verdicts = parallel_map(lambda job: job[0].target.examine(photo, job[1][1]), jobs)
+    found = []
     for (hunt, glance), verdict in zip(jobs, verdicts, strict=True):
         hunt.glances.remove(glance)
-        hunt.record(*glance, verdict)
-    return any(hunt.misses == 0 for hunt, _ in jobs)
+        found.append(hunt.record(*glance, verdict))
+    return any(found)
 
 
 def _drop_claimed(photo: Photo, hunts: list[Hunt], claims: list[tuple[Hunt, Verdict]]) -> None:
