@@ -57,6 +57,19 @@ def test_show_draws_a_sheet_and_exports_the_shape(command, here):
     assert Image.open("_up.sheet.png").width > 500 and read_mesh("brick.glb").bounds[1, 0] == pytest.approx(0.02)
 
 
+@pytest.mark.parametrize("sheet", ["sheet.png", "sheet.jpg"])
+def test_show_replaces_its_own_files_and_no_source(command, here, sheet):
+    for _ in range(2):
+        assert command("show", "parts.lib", "brick", "--output", sheet, "--export", "brick.glb")[0] == 0
+    source = trimesh.creation.box().export("brick.glb")
+    assert command("show", "parts.lib", "brick", "--export", "brick.glb")[0] == 2
+    assert Path("brick.glb").read_bytes() == source
+
+
+def test_a_size_that_is_not_used_gets_a_warning(command, here, views_folder):
+    assert "size is not used" in command("learn", "parts.lib", views_folder, "--replace", "--diameter", "5cm")[2]
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
@@ -87,6 +100,8 @@ def test_show_draws_a_sheet_and_exports_the_shape(command, here):
         ("locate parts.lib a.png --fov 60 --draw parts.lib/objects", 2, "inside the library"),
         ("locate parts.lib a.png --fov 60 --resume", 2, "--output"),
         ("show parts.lib obj1 --export a.glb", 2, "no shape"),
+        ("show parts.lib obj1 --output a.png", 2, "did not make it"),
+        ("learn parts.lib a.png --turntable cw", 1, "the folder"),
         ("forget parts.lib mug", 2, "no object 'mug'"),
     ],
 )

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pillow_heif
 import pytest
@@ -48,6 +49,18 @@ def test_every_kind_of_file_gives_the_same_pixels(tmp_path, name, picture, expec
     pillow_heif.register_heif_opener()
     picture.save(tmp_path / name)
     assert gap(read_image(tmp_path / name), expected) <= tolerance
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("factor", [4, 16, 257])
+def test_colour_of_10_12_and_16_bits(tmp_path, suffix, factor):
+    cv2.imwrite(str(tmp_path / f"a.{suffix}"), RGB[..., ::-1] * np.uint16(factor))
+    assert gap(read_image(tmp_path / f"a.{suffix}"), RGB) <= 1
+
+
+def test_a_dark_8_bit_image_stays_dark(tmp_path):
+    Image.fromarray(RGB // 20).save(tmp_path / "a.png")
+    assert gap(read_image(tmp_path / "a.png"), RGB // 20) == 0
 
 
 @pytest.mark.parametrize("array", [RGB / 255, RGB.astype(np.float32), RGB.astype(int), np.asfortranarray(RGB), GREY])

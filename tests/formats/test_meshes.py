@@ -106,6 +106,7 @@ def test_an_exported_shape_looks_the_same(tmp_path, faces):
         ("a.obj", b"v 0 0 0\nv 9 0 0\nv 0 9 0\nf 1 2 7\n", "export it again"),
         ("a.ply", box().export(file_type="ply", encoding="ascii")[:-20], "export it again"),
         ("a.ply", b"ply\nformat ascii 1.0\nelement face 9000000\nend_header\n", "9,000,000 faces"),
+        ("a.obj", b"v 0 0 0\nv 9 0 0\nv 18 0 0\nf 1 2 3\n", "no area"),
         ("a.glb", b"not a mesh at all", "cannot be read"),
         ("a.3mf", b"not a mesh at all", "cannot be read"),
     ],
@@ -141,3 +142,54 @@ def test_step_and_3mf_of_one_part_agree(data):
     pytest.importorskip("cascadio")
     step, printed = (read_mesh(data / "meshes" / f"featuretype.{end}") for end in ("STEP", "3MF"))
     assert step.is_plain and step.bounds == pytest.approx(printed.bounds, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "first_line",
+    [b"v\t9\t0\t0", b"  v 9 0 0", b"v 9 0 0 # tip", "# ファイル、\nv 9 0 0".encode("sjis"), b"# \x80\x9d\nv 9 0 0"],
+)
+def test_no_vertex_of_an_obj_is_skipped(tmp_path, first_line):
+    (tmp_path / "a.obj").write_bytes(first_line + b"\nv 0 9 0\nv 0 0 9\nv 9 9 9\n\tf 1 2 3 # base\n")
+    assert read_mesh(tmp_path / "a.obj", "mm").vertices == pytest.approx(0.009 * np.eye(3))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.stl", box().export(file_type="stl") + b"\r\n"),
+        ("a.ply", box().export(file_type="ply").replace(b"comment", b"comment cr\xe9\xe9")),
+    ],
+)
+def test_padding_and_accented_comments_change_nothing(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    shape = read_mesh(tmp_path / name, "mm")
+    assert len(shape.faces) == 12 and shape.bounds[1] == pytest.approx([0.02, 0.01, 0.005])
+
+
+def test_materials_as_windows_finds_them(tmp_path):
+    Image.new("RGB", (8, 8), "red").save(tmp_path / "Côté.PNG")
+    (tmp_path / "A.MTL").write_text('newmtl left\nmap_Kd "côté.png"\nnewmtl right\nKd 0 0 1\n', "utf-8-sig")
+    (tmp_path / "a.obj").write_text(SQUARES)
+    seen = picture(read_mesh(tmp_path / "a.obj", "mm"))[32, [22, 42]]
+    assert seen == pytest.approx(np.array([[255, 0, 0], [0, 0, 255]]), abs=1)
+
+
+def test_negative_indices_count_back_from_their_own_line(tmp_path):
+    bodies = (f"o {z}\nv 0 0 {z}\nv 9 0 {z}\nv 0 9 {z}\nvn 0 0 1\nf -3//-1 -2//-1 -1//-1\n" for z in (0, 50))
+    (tmp_path / "a.obj").write_text("".join(bodies))
+    shape = read_mesh(tmp_path / "a.obj", "mm")
+    assert np.sort(shape.vertices[shape.faces][..., 2], axis=None) == pytest.approx([0] * 3 + [0.05] * 3)
+
+
+@pytest.mark.parametrize("colour", ["255 102 0", "1 0.4 0"])
+def test_an_obj_s_colours_run_to_1_or_to_255(tmp_path, colour):
+    (tmp_path / "a.obj").write_text(f"v 0 0 0 {colour}\nv 9 0 0 {colour}\nv 0 9 0 0 0 0\nf 1 2 3\n")
+    assert read_mesh(tmp_path / "a.obj", "mm").colours.tolist() == [[255, 102, 0], [255, 102, 0], [0, 0, 0]]
+
+
+def test_a_gltf_material_s_colour_is_in_linear_light(tmp_path):
+    mesh = box()
+    paint = trimesh.visual.material.PBRMaterial(baseColorFactor=[1.0, 0.216, 0.0, 1.0])  # 128 in sRGB
+    mesh.visual = trimesh.visual.TextureVisuals(material=paint)
+    mesh.export(tmp_path / "a.glb")
+    assert read_mesh(tmp_path / "a.glb", "mm").colours[0] == pytest.approx([255, 128, 0], abs=2)

@@ -134,3 +134,20 @@ def test_a_folder_of_other_things_is_never_taken_over(tmp_path, probe, grey):
     with pytest.raises(LibraryError, match="not a posefold library"):
         Library(tmp_path, "probe").learn(grey("a", 0))
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
+
+
+def test_units_for_an_stl_do_not_shrink_the_glb_beside_it(library, tmp_path):
+    (folder := tmp_path / "meshes").mkdir()
+    for name, side in [("inches.stl", 4), ("metres.glb", 0.5), ("absurd.glb", 20)]:
+        trimesh.creation.box([side] * 3).export(folder / name)
+    library.learn(folder, units="in")
+    library.learn(folder / "metres.glb", units="in", name="alone")
+    sides = [2 * library.object(name).shape.bounds[1, 0] for name in ("inches", "metres", "absurd", "alone")]
+    assert sides == pytest.approx([0.1016, 0.5, 0.508, 0.0127])
+
+
+def test_arguments_of_another_kind_name_the_right_one(library):
+    with pytest.raises(UsageError, match=r"posefold\.Camera"):
+        library.locate(np.zeros((8, 8)), np.eye(3))
+    with pytest.raises(UsageError, match="its own argument"):
+        library.learn(["a.stl", "b.stl"])

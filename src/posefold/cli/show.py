@@ -29,6 +29,7 @@ def show(
     """
     from posefold.batch.outputs import check_output
     from posefold.display.sheet import contact_sheet
+    from posefold.formats.files import MADE_BY, holds_other_work
     from posefold.formats.images import write_image
     from posefold.formats.meshes import write_glb
     from posefold.library import Library
@@ -44,8 +45,10 @@ def show(
         raise UsageError(f"{name} was learned from labelled views and has no shape; leave --export out")
     for path in filter(None, (output, export)):
         check_output(path, library, [])
+        if holds_other_work(path):  # the library does not know its sources, and this may well be one
+            raise UsageError(f"{path} exists and posefold did not make it; name another file, or delete it")
         path.parent.mkdir(parents=True, exist_ok=True)
-    write_image(output, contact_sheet(known))
+    write_image(output, contact_sheet(known), MADE_BY)
     rows = [(known.name, describe_entry(opened.manifest.entries[known.name])), ("contact sheet", str(output))]
     if export and known.shape:
         write_glb(known.shape, export)

@@ -1,7 +1,10 @@
 """Listing folders and reading text, as people's file systems have them."""
 
+import math
 import re
-from collections.abc import Collection
+import unicodedata
+from collections.abc import Callable, Collection
+from functools import cache
 from pathlib import Path
 
 import charset_normalizer
@@ -9,6 +12,7 @@ import charset_normalizer
 from posefold.errors import InputError
 
 MAX_TEXT_BYTES = 64 * 2**20
+MADE_BY = "made by posefold"  # in the header of the contact sheets and shapes that we write
 
 
 def natural_key(name: str) -> list[str | int]:
@@ -36,11 +40,44 @@ def check_file(path: Path, max_bytes: int | None = None) -> None:
         raise InputError(f"{path} is over the limit of {max_bytes // 2**20} MB for such a file; give a smaller one")
 
 
-def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES, windows_encoding: str = "cp1252") -> str:
     """The file's text, saved as UTF-8, UTF-16 or Windows-1252, with any line ends."""
     check_file(path, max_bytes)
     # Left to choose from every encoding, the detector reads a short table with a few accents as Chinese.
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    encodings = ["utf_8", "utf_16", windows_encoding]
+    decoded = charset_normalizer.from_path(path, cp_isolation=encodings, threshold=math.inf).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file; check the path")
     return re.sub(r"\r\n?", "\n", str(decoded))
+
+
+def holds_other_work(path: Path) -> bool:
+    """Whether writing a picture or a shape here would destroy something that posefold did not make."""
+    if not (path.is_file() and path.stat().st_size):
+        return False
+    with path.open("rb") as file:
+        return MADE_BY.encode() not in file.read(4096)
+
+
+def file_finder(folder: Path) -> Callable[[str], Path]:
+    """Finds files as Windows and macOS do, where their names may have been typed: whatever their letter case."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFC", name).casefold()
+
+    @cache
+    def entries(parent: Path) -> dict[str, Path]:
+        return {folded(entry.name): entry for entry in parent.iterdir()} if parent.is_dir() else {}
+
+    def find(name: str) -> Path:
+        path = folder
+        try:
+            for part in Path(name.replace("\\", "/")).parts:
+                path = path / part if (path / part).exists() else entries(path).get(folded(part), path / part)
+            if path.is_file():
+                return path
+        except OSError as error:
+            raise ValueError(f"{name!r} cannot be opened ({error.strerror}); check the name") from None
+        raise ValueError(f"there is no file {name!r}; give its path from this file's folder")
+
+    return find

@@ -58,7 +58,10 @@ def read_photo(source: ImageLike) -> Photo:
     if not isinstance(source, str | PathLike):
         raise InputError(f"a {type(source).__name__} is not an image; give a path, an RGB array or a PIL image")
     with _opened(Path(source)) as picture:
-        return _decode(picture)
+        photo = _decode(picture)
+        if picture.mode == "RGB" and picture.format in ("PNG", "TIFF") and photo.image.max() < 16:
+            return photo._replace(image=_deep_colour(Path(source), photo.image))
+        return photo
 
 
 def read_alpha(path: Path) -> Array | None:
@@ -73,9 +76,11 @@ def has_exif_camera(path: Path) -> bool:
         return _exif_focal_length(picture) is not None
 
 
-def write_image(path: str | PathLike[str], image: Array) -> None:
-    """Save RGB in the format of the path's suffix."""
-    Image.fromarray(image).save(path, quality=92, subsampling=0)
+def write_image(path: str | PathLike[str], image: Array, software: str | None = None) -> None:
+    """Save RGB in the format of the path's suffix, with `software` in its EXIF."""
+    exif = Image.Exif()
+    exif[ExifTags.Base.Software] = software
+    Image.fromarray(image).save(path, quality=92, subsampling=0, exif=exif if software else b"")
 
 
 @contextmanager
@@ -113,6 +118,14 @@ def _decode(picture: Image.Image) -> Photo:
     width, height = picture.size
     camera = Camera(focal, focal, (width - 1) / 2, (height - 1) / 2, width, height) if focal else None
     return Photo(_array_as_rgb(np.array(picture)), int(orientation) if orientation in range(1, 9) else 1, camera)
+
+
+def _deep_colour(path: Path, high_bytes: Array) -> Array:
+    """Pillow keeps only the high byte of 16-bit colour, which is next to nothing from a 10- or 12-bit camera."""
+    import cv2
+
+    values = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    return high_bytes if values is None or values.shape != high_bytes.shape else _array_as_rgb(values[..., ::-1])
 
 
 def _exif_focal_length(picture: Image.Image) -> float | None:

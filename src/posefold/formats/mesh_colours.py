@@ -46,7 +46,10 @@ def _part(mesh: Any, matrix: Array) -> Shape:
         return Shape(vertices, faces, uv=visual.uv[:, :2], texture=read_photo(texels).image)
     if (painted := visual.vertex_attributes.get("color")) is not None:
         return Shape(vertices, faces, read_photo(np.asarray(painted)[None, :, :3]).image[0])
-    return Shape(vertices, faces, np.tile(material.main_color[:3], (len(vertices), 1)))
+    colour = material.main_color[:3]
+    if getattr(material, "baseColorFactor", None) is not None:  # glTF gives it in linear light
+        colour = np.rint(255 * (colour / 255) ** (1 / 2.2))
+    return Shape(vertices, faces, np.tile(colour, (len(vertices), 1)))
 
 
 def _colours(shape: Shape) -> Array:

@@ -1,19 +1,17 @@
 """Mesh files in, as one shape in metres in the file's own frame, and out."""
 
-import io
-import logging
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from posefold.errors import InputError, SetupError, UsageError
-from posefold.formats.files import natural_files, read_text
+from posefold.formats.files import MADE_BY, natural_files
 from posefold.formats.mesh_colours import join_parts
-from posefold.formats.mesh_limits import MAX_MESH_BYTES, check_face_count, check_mesh_file
+from posefold.formats.mesh_limits import check_face_count, check_mesh_file
+from posefold.formats.mesh_sources import material_finder, tidied
 from posefold.formats.units import METRES, format_length, metres_per
 from posefold.geometry import Shape
 
@@ -33,8 +31,15 @@ def mesh_files(folder: Path) -> list[Path]:
     return natural_files(folder, MESH_SUFFIXES)
 
 
-def read_mesh(path: str | PathLike[str], units: str | None = None) -> Shape:
-    """STL, OBJ, PLY and OFF need `units`. glTF is in metres unless they are given. 3MF and STEP keep their own."""
+def is_gltf(path: Path) -> bool:
+    return path.suffix.lower() in _GLTF
+
+
+def read_mesh(path: str | PathLike[str], units: str | None = None, *, shared_units: bool = False) -> Shape:
+    """STL, OBJ, PLY and OFF need `units`. glTF is in metres unless they are given. 3MF and STEP keep their own.
+
+    `shared_units` were given for other files too, so a glTF takes them only if it would be absurd in metres.
+    """
     path = Path(path)
     suffix = path.suffix.lower()
     scale = metres_per(units) if units else 1.0
@@ -46,7 +51,9 @@ def read_mesh(path: str | PathLike[str], units: str | None = None) -> Shape:
         raise UsageError(f"{path} does not state its unit of length; add --units {'|'.join(METRES)}")
     shape, own_scale = _load(path)
     size = float(np.linalg.norm(np.ptp(shape.bounds, axis=0)))
-    if suffix in (*_UNITLESS, *_GLTF):
+    if suffix in _GLTF and shared_units and PLAUSIBLE_SIZE[0] <= size <= PLAUSIBLE_SIZE[1]:
+        scale = 1.0
+    elif suffix in (*_UNITLESS, *_GLTF):
         _check_size(path, size * scale, f"in {units or 'm'}", _likely_units(size))
     else:
         scale = own_scale
@@ -66,7 +73,8 @@ def write_glb(shape: Shape, path: str | PathLike[str]) -> None:
             baseColorTexture=Image.fromarray(shape.texture), metallicFactor=0.0, doubleSided=True
         )
         mesh.visual = trimesh.visual.TextureVisuals(uv=shape.uv, material=material)
-    Path(path).write_bytes(mesh.export(file_type="glb"))
+    glb = mesh.export(file_type="glb", tree_postprocessor=lambda tree: tree["asset"].update(generator=MADE_BY))
+    Path(path).write_bytes(glb)
 
 
 def _load(path: Path) -> tuple[Shape, float]:
@@ -75,9 +83,7 @@ def _load(path: Path) -> tuple[Shape, float]:
 
     try:
         stated_faces, kind = check_mesh_file(path), path.suffix.lower()[1:]
-        # trimesh takes a byte order mark for part of an OBJ's first line, and would lose a vertex.
-        file = io.BytesIO(read_text(path, MAX_MESH_BYTES).encode()) if kind == "obj" else path
-        scene = trimesh.load_scene(file, kind, resolver=_resolver(path), process=False)
+        scene = trimesh.load_scene(tidied(path), kind, resolver=material_finder(path), process=False)
         placed = [scene.graph[node] for node in scene.graph.nodes_geometry]
         parts = [(scene.geometry[name], matrix) for matrix, name in placed]
         parts = [(mesh, matrix) for mesh, matrix in parts if isinstance(mesh, trimesh.Trimesh) and len(mesh.faces)]
@@ -90,6 +96,8 @@ def _load(path: Path) -> tuple[Shape, float]:
             shape = join_parts(parts)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        if not _has_area(shape):
+            raise InputError(f"{path} has only faces with no area; export it again as a surface")
         unit = parts[0][0].units if kind == "3mf" else None
         return shape, float(trimesh.units.unit_conversion(unit, "meters")) if unit else 1.0
     except InputError:
@@ -99,22 +107,10 @@ def _load(path: Path) -> tuple[Shape, float]:
         raise InputError(f"{path} cannot be read as a mesh ({cause}); export it again") from error
 
 
-def _resolver(path: Path) -> Any:
-    """Finds the materials and textures that the mesh names, and tells the user of those that are missing."""
-    import trimesh
-
-    files = trimesh.resolvers.FilePathResolver(str(path))
-    fetch = files.get
-
-    def get(name: str) -> bytes:
-        try:
-            return bytes(fetch(name.strip().replace("\\", "/")))
-        except (OSError, ValueError):
-            logging.getLogger(__name__).warning("%s names %s, which is not beside it; going on without", path, name)
-            raise
-
-    files.get = get
-    return files
+def _has_area(shape: Shape) -> bool:
+    blocks = (shape.vertices[shape.faces[start : start + 4096]] for start in range(0, len(shape.faces), 4096))
+    least = 1e-15 * np.ptp(shape.bounds, axis=0).max() ** 2
+    return any(np.abs(np.cross(c[:, 1] - c[:, 0], c[:, 2] - c[:, 0])).max() > least for c in blocks)
 
 
 def _check_size(path: Path, metres: float, reading: str, cure: str) -> None:

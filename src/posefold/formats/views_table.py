@@ -5,12 +5,11 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from posefold.errors import InputError
-from posefold.formats.files import read_text
+from posefold.formats.files import file_finder, read_text
 
 _REQUIRED = ("image", "object", "azimuth")
 _OPTIONAL = ("elevation", "instance", "mask")
@@ -31,7 +30,7 @@ class Label(NamedTuple):
 
 def read_views_table(path: Path, strangers: bool = False) -> list[Label]:
     """The table's rows. File names count from its folder. With `strangers`, a row may name an image and no object."""
-    find = _file_finder(path.parent)
+    find = file_finder(path.parent)
     labels: dict[Path, tuple[int, Label]] = {}
     spellings: dict[str, str] = {}
     for row, cells in _rows(path):
@@ -103,27 +102,3 @@ def _degrees(column: str, text: str, limit: float) -> float:
     if not number or abs(value := float(number[1].replace(",", "."))) > limit:
         raise ValueError(f"the {column} {text!r} is not an angle; give degrees from -{limit} to {limit}")
     return value
-
-
-def _file_finder(folder: Path) -> Callable[[str], Path]:
-    """Finds files as Windows and macOS do, where the table may have been written: whatever their letter case."""
-
-    def folded(name: str) -> str:
-        return unicodedata.normalize("NFC", name).casefold()
-
-    @cache
-    def entries(parent: Path) -> dict[str, Path]:
-        return {folded(entry.name): entry for entry in parent.iterdir()} if parent.is_dir() else {}
-
-    def find(name: str) -> Path:
-        path = folder
-        try:
-            for part in Path(name.replace("\\", "/")).parts:
-                path = path / part if (path / part).exists() else entries(path).get(folded(part), path / part)
-            if path.is_file():
-                return path
-        except OSError as error:
-            raise ValueError(f"{name!r} cannot be opened ({error.strerror}); check the name") from None
-        raise ValueError(f"there is no file {name!r}; give its path from the table's folder")
-
-    return find

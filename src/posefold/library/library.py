@@ -1,5 +1,6 @@
 """Learning, forgetting and locating, on a folder."""
 
+import dataclasses
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -72,10 +73,11 @@ class Library:
         **keywords: Unpack[SourceKeywords],
     ) -> list[str]:
         """Add the sources' objects, all or none, and return their names. The keywords are those of `posefold learn`."""
-        from posefold.library.sources import capture_names, check_sources, read_source
+        from posefold.library.sources import capture_names, check_sources, read_source, units_are_shared
 
         options = SourceOptions.parse(keywords)
         check_sources(sources, options)
+        options = dataclasses.replace(options, shared_units=units_are_shared(sources))
         manifest = self._manifest_to_extend()
         for expected in capture_names(sources, options) if name is None else [name]:
             _check_free(checked_name(expected), manifest, replace)

@@ -41,6 +41,7 @@ class SourceOptions:
     box: tuple[str, Box] | None
     turntable: Literal["cw", "ccw"] | None
     step: float | None
+    shared_units: bool = False  # see `read_mesh`
 
     @classmethod
     def parse(cls, given: SourceKeywords) -> "SourceOptions":
@@ -67,7 +68,11 @@ class SourceOptions:
 
 
 def as_camera(camera: CameraLike | None) -> Camera | None:
-    return camera if camera is None or isinstance(camera, Camera) else Camera.load(camera)
+    if camera is None or isinstance(camera, Camera):
+        return camera
+    if not isinstance(camera, str | PathLike):
+        raise UsageError("that is not a camera; give posefold.Camera(fx, fy, cx, cy, width, height) or a file's path")
+    return Camera.load(camera)
 
 
 def as_box(box: str | tuple[float, float, float, float]) -> Box:

@@ -1,5 +1,6 @@
 """Recognising a source by what it is, and turning it into objects."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
@@ -9,9 +10,9 @@ from posefold.errors import InputError, UsageError
 from posefold.features.background import with_masks
 from posefold.formats import bop
 from posefold.formats.colmap import find_model
-from posefold.formats.images import image_files, read_image
+from posefold.formats.images import image_files, is_image, read_image
 from posefold.formats.labelled_views import is_labelled_views, read_labelled_views
-from posefold.formats.meshes import is_mesh, mesh_files, read_mesh
+from posefold.formats.meshes import is_gltf, is_mesh, mesh_files, read_mesh
 from posefold.formats.transforms import find_transforms
 from posefold.formats.video import is_video, read_frames
 from posefold.geometry import Shape, Symmetry
@@ -29,10 +30,19 @@ def check_sources(sources: Sequence[Source], options: SourceOptions) -> None:
     """An option that would be ignored is refused: whoever gives a mesh a `--diameter` expects it to be scaled."""
     if not sources:
         raise UsageError("there is nothing to learn; give at least one source")
+    for source in sources:
+        if not isinstance(source, str | PathLike | Shape | KnownObject):
+            raise UsageError(f"a {type(source).__name__} is not a source; give each path or Shape as its own argument")
     if all(isinstance(source, Shape | KnownObject) or is_mesh(Path(source)) for source in sources):
         for option in ("camera", "diameter", "board", "square", "box", "turntable", "step"):
             if getattr(options, option) is not None:
                 raise UsageError(f"--{option} is for photographs and videos, and none was given; leave it out")
+
+
+def units_are_shared(sources: Sequence[Source]) -> bool:
+    """Whether `--units` may be meant for something other than glTF, which has a unit of its own."""
+    paths = [Path(source) for source in sources if not isinstance(source, Shape | KnownObject)]
+    return not all(is_gltf(file) for path in paths for file in (path.is_dir() and mesh_files(path)) or [path])
 
 
 def capture_names(sources: Sequence[Source], options: SourceOptions) -> list[str]:
@@ -58,6 +68,8 @@ def read_source(
         objects = [_with_symmetry(source, options, source.symmetry or None)]
     else:
         objects = _read_path(Path(source), name, options, recipe, progress)
+        if (options.diameter or options.board) and any(known.shape is None for known in objects):
+            logging.getLogger(__name__).warning("%s gives viewing angles and no distance; the size is not used", source)
     return [replace(known, name=checked_name(name or known.name)) for known in objects]
 
 
@@ -95,6 +107,8 @@ def _photographs(
     from posefold.capture.photographs import capture_objects, is_photographs
     from posefold.library.self_check import check_capture
 
+    if is_image(path) and path.is_file():
+        raise InputError(f"{path} is one picture, and an object needs many; give the folder that holds them")
     if not is_photographs(path):
         raise InputError(
             f"{path} is nothing that can be learned; give a mesh, a video, or a folder of meshes, photographs or "
@@ -118,7 +132,8 @@ def _meshes(paths: list[Path], options: SourceOptions, progress: Progress) -> li
     for count, path in enumerate(paths):
         progress("reading meshes", count, len(paths))
         info = infos.get(path.stem)
-        known = KnownObject(path.stem, read_mesh(path, "mm" if info else options.units))
+        shape = read_mesh(path, "mm") if info else read_mesh(path, options.units, shared_units=options.shared_units)
+        known = KnownObject(path.stem, shape)
         objects.append(_with_symmetry(known, options, info.symmetry if info else None))
     progress("reading meshes", len(paths), len(paths))
     return objects
