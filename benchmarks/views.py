@@ -18,7 +18,7 @@ SEED = 1  # settings were chosen on the queries of seed 0
 def run():
     work = work_folder("views")
     coil(work, "36 views", "all", 600)
-    coil(work, "18 uneven views", "uneven", 200, "--every", 4, "--uneven")
+    coil(work, "18 uneven views", "uneven", 200, "--every", 4, "--uneven", objects=50)
     coil(work, "4 views", "four", 500, "--every", 18)
     coil(work, "50% hidden", "all", 150, "--occlude", 0.5, objects=30)
     coil(work, "70% hidden", "all", 100, "--occlude", 0.7, objects=30)
