@@ -3,8 +3,9 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from posefold.errors import PosefoldError
+
 if TYPE_CHECKING:
-    from posefold.errors import PosefoldError
     from posefold.geometry import Camera, Pose, Shape, Symmetry
     from posefold.library import Library
     from posefold.records import Detection
@@ -18,11 +19,14 @@ _HOMES = {
     "Detection": "records",
     "Library": "library",
     "Pose": "geometry",
-    "PosefoldError": "errors",
     "Shape": "geometry",
     "Symmetry": "geometry",
     "Tracker": "tracking",
 }
+
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> object:

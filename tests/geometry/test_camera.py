@@ -100,3 +100,9 @@ def test_a_crop_knows_which_of_its_pixels_lie_outside_the_image():
     crop = Crop.around(IDEAL.rays([639, 240]), 0.1, 64)
     seen = Photo(np.zeros((480, 640, 3), np.uint8), IDEAL).sees(crop, np.array([(20, 32), (44, 32)]))
     assert seen.tolist() == [True, False]
+
+
+def test_a_misspelt_model_is_refused_and_opencvs_row_of_terms_is_taken():
+    with pytest.raises(UsageError, match="fisheye"):
+        Camera(500, 500, 320, 240, model="equidistant")
+    assert Camera(500, 500, 320, 240, distortion=np.array([[0.1, 0, 0, 0, 0]])).distortion == (0.1, 0, 0, 0, 0)

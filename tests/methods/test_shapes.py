@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 
 from posefold import Camera, Library, Pose, Shape
-from posefold.errors import LibraryError
+from posefold.errors import InputError, LibraryError
 from posefold.geometry import Light
 from posefold.geometry.crop import Photo
+from posefold.geometry.viewpoints import direction_from_angles, look_at
+from posefold.methods.patches.mirror import shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.pose_steps import from_unit, project_along, to_unit
 from posefold.methods.patches.refine import refine
@@ -137,3 +139,19 @@ def test_a_real_object_is_found_in_real_clutter(data, tmp_path):
             assert np.linalg.norm(found.camera_from_object.translation - truth.translation) < 0.05
             right += found.camera_from_object.degrees_to(truth) < 10
     assert right >= 4
+
+
+def test_a_hair_is_refused_with_the_cause():
+    hair = Shape(np.array([[0, 0, 0], [0.3, 0, 0], [0, 1e-5, 0]]), [[0, 1, 2]])
+    with pytest.raises(InputError, match="too thin"):
+        draw_templates(hair, 4, 1, no_progress, "")
+
+
+@pytest.mark.parametrize("handedness", [1, -1])
+def test_a_bracket_is_told_from_its_mirror_image(handedness):
+    bracket = l_bracket()
+    planes = [(bracket.centre, normal) for normal in np.eye(3)]
+    shown = Shape((bracket.vertices - bracket.centre) * [1, handedness, 1] + bracket.centre, bracket.faces)
+    pose = look_at(bracket.centre, direction_from_angles(30, 50), 4 * bracket.radius)
+    photo = Photo(render_scene([(shown, pose)], CAMERA, np.random.default_rng(0), (90, 90, 90)), CAMERA)
+    assert shows_mirror_image(bracket, planes, photo, refine(bracket, photo, pose)) == (handedness == -1)

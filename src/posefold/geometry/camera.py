@@ -33,7 +33,11 @@ class Camera:
     model: Literal["pinhole", "fisheye"] = "pinhole"
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "distortion", tuple(float(value) for value in self.distortion))
+        object.__setattr__(self, "distortion", tuple(float(value) for value in np.ravel(self.distortion)))
+        if self.model not in ("pinhole", "fisheye"):
+            raise UsageError(
+                f"there is no camera model {self.model!r}; choose pinhole, or fisheye for an equidistant lens"
+            )
         if not (np.isfinite([self.fx, self.fy, self.cx, self.cy, *self.distortion]).all() and self.fx > 0 < self.fy):
             raise InputError("a camera needs finite values and positive focal lengths; check the calibration")
         most = 4 if self.model == "fisheye" else 8

@@ -9,7 +9,6 @@ from posefold.compute import compiled
 from posefold.geometry import Array, Rendering
 
 _SMOOTHING = 1.0
-_MOST_EDGES = 160  # of each kind
 # The least slopes that make an edge, after smoothing:
 _OUTLINE = 0.15  # of the mask
 _CREASE = 0.16  # of the normal: a bend of about 30 degrees
@@ -28,8 +27,8 @@ class Edges:
     outline_count: int
 
 
-def find_edges(rendering: Rendering, lit: Array) -> Edges:
-    """`lit` is the rendering under the photograph's light."""
+def find_edges(rendering: Rendering, lit: Array, most: int = 160) -> Edges:
+    """`lit` is the rendering under the photograph's light. It keeps at `most` so many edges of each kind."""
     inside = cv2.erode(rendering.mask.view(np.uint8), np.ones((7, 7), np.uint8))
     depth = rendering.depth / np.float32(rendering.depth.max() / rendering.camera.fx + 1e-12)  # in pixels
     outline = _ridges(*slopes(rendering.mask[..., None] * np.float32(1 / _OUTLINE), _SMOOTHING), np.ones_like(inside))
@@ -37,7 +36,7 @@ def find_edges(rendering: Rendering, lit: Array) -> Edges:
     relief = depth - cv2.GaussianBlur(depth, (0, 0), 2.0)
     cues = np.dstack([rendering.normals / _CREASE, rendering.albedo / _PRINT, relief / _STEP])
     inner = _ridges(*slopes(cues, _SMOOTHING), inside)
-    outline, inner = (found[:: len(found) // _MOST_EDGES + 1] for found in (outline, inner))
+    outline, inner = (found[:: len(found) // most + 1] for found in (outline, inner))
     pixels, normals = np.vstack([outline[:, :2], inner[:, :2]]), np.vstack([-outline[:, 2:], inner[:, 2:]])
 
     # An edge belongs to the surface in front.

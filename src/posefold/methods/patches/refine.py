@@ -11,7 +11,7 @@ from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
 from posefold.methods.patches.appearance import fit_appearance, foreground_odds
 from posefold.methods.patches.edge_fit import STEP, fit_edges
-from posefold.methods.patches.edges import bilinear, find_edges, slopes
+from posefold.methods.patches.edges import Edges, bilinear, find_edges, slopes
 from posefold.methods.patches.framing import frame_object
 from posefold.methods.patches.pose_steps import from_unit, to_unit
 
@@ -79,10 +79,7 @@ def _one_round(shape: Shape, photo: Photo, camera_from_object: Pose, this: _Roun
     outline, inner = slice(edges.outline_count), slice(edges.outline_count, None)
 
     half = int(this.reach / STEP)
-    across, down = slopes(photograph, 0.8)
-    # Where the photograph is calm, a faint edge means as much as a bold one does in clutter.
-    faint = float(np.clip(2 * np.median(np.abs(across[::3, ::3]) + np.abs(down[::3, ::3])), *_FAINT))
-    evidence = _slope_evidence(edges.pixels, edges.normals, edges.contrasts, across / faint, down / faint, half)
+    evidence = slope_evidence(edges, photograph, half)
     foreground = foreground_odds(photograph, rendering.mask, appearance.agreement, this.size // 10)
     evidence[outline] += this.region_weight * _region_evidence(
         edges.pixels[outline], edges.normals[outline], foreground, half
@@ -104,9 +101,16 @@ def _one_round(shape: Shape, photo: Photo, camera_from_object: Pose, this: _Roun
     )
 
 
-@compiled
-def _slope_evidence(pixels: Array, normals: Array, contrasts: Array, across: Array, down: Array, half: int) -> Array:
+def slope_evidence(edges: Edges, photograph: Array, half: int) -> Array:
     """The log odds (edges, samples) of an edge at each distance along its normal, from the photograph's slope."""
+    across, down = slopes(photograph, 0.8)
+    # Where the photograph is calm, a faint edge means as much as a bold one does in clutter.
+    faint = float(np.clip(2 * np.median(np.abs(across[::3, ::3]) + np.abs(down[::3, ::3])), *_FAINT))
+    return _sample_slopes(edges.pixels, edges.normals, edges.contrasts, across / faint, down / faint, half)
+
+
+@compiled
+def _sample_slopes(pixels: Array, normals: Array, contrasts: Array, across: Array, down: Array, half: int) -> Array:
     evidence = np.empty((len(pixels), 2 * half + 1))
     for edge in range(len(pixels)):
         normal_x, normal_y = normals[edge, 0], normals[edge, 1]

@@ -70,7 +70,8 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
     verdicts = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
     kept: list[tuple[Target, Verdict]] = []
     for target, verdict in sorted(verdicts, key=lambda entry: -entry[1].log_odds):
-        if not any(_contradicts(*better, target, verdict) for better in kept):
+        is_ahead = verdict.fit.camera_from_object.apply(target.shape.centre)[2] > 0
+        if is_ahead and not any(_contradicts(*better, target, verdict) for better in kept):
             kept.append((target, verdict))
     return kept
 

@@ -10,6 +10,7 @@ from posefold.geometry import Array, Pose, Shape, Symmetry
 from posefold.geometry.crop import Crop, Photo
 from posefold.methods.patches.framing import SIZE, frame_object
 from posefold.methods.patches.match import Look, Match
+from posefold.methods.patches.mirror import shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
 from posefold.methods.patches.refine import Fit, fine_fit, rough_fit
@@ -62,16 +63,20 @@ class Target:
             # Patches miss the small hole or handle that tells an object from itself turned round, and with this many
             # pixels the edges can decide.
             further = [rival.camera_from_object for rival in look.matches(10)[1 + len(close) :]]
-            turned = [verdict.fit.camera_from_object @ turn for turn in self._half_turns]
+            half_turns = [Symmetry.about(axis, 2, centre).discrete[0] for centre, axis in self._principal_axes]
+            turned = [verdict.fit.camera_from_object @ turn for turn in half_turns]
             verdict = max(verdict, self._best_of(photo, look, turned + further, 3), key=lambda one: one.log_odds)
+        if is_large and self.shape.is_plain and verdict.score > 0.5:
+            mirrored = shows_mirror_image(self.shape, self._principal_axes, photo, verdict.fit)
+            verdict = replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
         return verdict
 
     @cached_property
-    def _half_turns(self) -> list[Pose]:
-        """About the shape's principal axes."""
+    def _principal_axes(self) -> list[tuple[Array, Array]]:
+        """Of the surface, each as a point and a direction."""
         points = self.model.points
         centre = self.shape.centre + self.shape.radius * points.mean(axis=0)
-        return [Symmetry.about(axis, 2, centre).discrete[0] for axis in np.linalg.eigh(np.cov(points.T))[1].T]
+        return [(centre, axis) for axis in np.linalg.eigh(np.cov(points.T))[1].T]
 
     def _best_of(self, photo: Photo, look: Look, starts: list[Pose], most: int) -> Verdict:
         fits = [rough_fit(self.shape, photo, start) for start in starts]

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from posefold.compute import parallel_map
+from posefold.errors import InputError
 from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Light, Pose, Rendering, Shape, render
 from posefold.geometry.pose import rotation_from_vector
@@ -52,7 +53,10 @@ def draw_templates(
         return templates
 
     drawn = parallel_map(draw_direction, range(directions))
-    return [template for templates in drawn for template in templates if len(template.cells) >= 4]
+    kept = [template for templates in drawn for template in templates if len(template.cells) >= 4]
+    if len(kept) < directions * rolls / 4:
+        raise InputError("the mesh is too thin to be seen from most sides; check it for stray parts far from the rest")
+    return kept
 
 
 def _template(shape: Shape, rendering: Rendering, roll: float, background: Array, rng: np.random.Generator) -> Template:

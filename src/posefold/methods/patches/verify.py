@@ -26,6 +26,7 @@ class Cues(NamedTuple):
     tint: float  # beyond what a lamp explains
     recoloured: float  # the share that has the object's form and another hue: a look-alike
     log_patches: float  # how many patches the object covers; few agree by chance more often
+    mirrored: float = 0.0  # 1 if its mirror image fits better
 
 
 # A logistic regression for "this pose is right". docs/methods.md says on what it was fitted.
@@ -38,6 +39,7 @@ _WEIGHTS = Cues(
     tint=-12.1,
     recoloured=-40.0,
     log_patches=2.0,
+    mirrored=-12.0,
 )
 _BIAS = -30.65
 
