@@ -1,6 +1,5 @@
 """From photographs or a video of an object to its shape and posed views."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,7 +16,7 @@ from posefold.capture.options import CaptureOptions
 from posefold.capture.pictures import read_pictures
 from posefold.capture.posed import read_shots, scene_objects
 from posefold.capture.posing import shots_from_motion, shots_on_board
-from posefold.capture.shots import Shot, Sphere, cut_out, pixels_across, unit
+from posefold.capture.shots import Shot, Sphere, cut_out, pixels_across
 from posefold.errors import UsageError
 from posefold.formats import bop
 from posefold.formats.colmap import find_model, read_colmap
@@ -26,11 +25,11 @@ from posefold.formats.transforms import find_transforms, read_transforms
 from posefold.formats.units import metres_per
 from posefold.formats.video import is_video
 from posefold.geometry import Array, Pose, Shape
+from posefold.geometry.vectors import unit
 from posefold.records import KnownObject, Progress, View, no_progress
 
 _MOST_HELD_OUT = 6
 _STEP = "carving the shape"
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,6 +10,7 @@ import numpy as np
 from posefold.compute import parallel_map
 from posefold.geometry import Array, Camera, Pose, Shape, render
 from posefold.geometry.crop import Crop, Photo
+from posefold.geometry.vectors import unit as unit
 from posefold.geometry.viewpoints import aim_at
 from posefold.records import Box
 
@@ -80,10 +81,6 @@ class Cutout:
 def pixel_grid(size: int) -> Array:
     """(size, size, 2): each pixel's own x and y."""
     return np.stack(np.meshgrid(np.arange(size), np.arange(size)), axis=-1)
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
 
 
 def sample(image: Array, pixels: Array) -> Array:

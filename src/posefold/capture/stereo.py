@@ -68,9 +68,8 @@ def _sweep(
 ) -> Array:
     """(setbacks, height, width): how well the two views agree if the surface lies so far behind the hull."""
     other_from_view = other.camera_from_world @ view.camera_from_world.inverse()
-    along = (pixels @ (other.camera.matrix @ other_from_view.rotation @ np.linalg.inv(view.camera.matrix)).T).astype(
-        np.float32
-    )
+    at_infinity = other.camera.matrix @ other_from_view.rotation @ np.linalg.inv(view.camera.matrix)
+    along = (pixels @ at_infinity.T).astype(np.float32)
     start = (along * front[..., None] + other.camera.matrix @ other_from_view.translation).astype(np.float32)
     start, along = np.moveaxis(start, -1, 0).copy(), np.moveaxis(along, -1, 0).copy()
     scores = []

@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from posefold.capture.pictures import reduced
 from posefold.capture.turn_period import Turn, find_turn
 from posefold.errors import InputError, UsageError
 from posefold.features.background import foreground_mask
@@ -65,7 +66,8 @@ def _read(images: Iterable[Array], box: Box | None, step: float | None) -> tuple
         if image.shape != size:
             raise InputError(f"frame {number} differs in size from the first; take the whole turn with one camera")
         view, kept_box = _around(image, box)
-        small.append(_reduced(view, _SMALL_SIDE))
+        view = view.copy()  # a slice would keep its whole frame in memory
+        small.append(reduced(view, _SMALL_SIDE))
         if number % stride == 0:
             kept[number] = view
         if len(kept) > _MOST_KEPT:
@@ -79,7 +81,7 @@ def _read(images: Iterable[Array], box: Box | None, step: float | None) -> tuple
 def _around(image: Array, box: Box | None) -> tuple[Array, Box | None]:
     """The box with some background, or the whole image, reduced; and where the box lies in that."""
     if box is None:
-        return _reduced(image, _VIEW_SIDE), None
+        return reduced(image, _VIEW_SIDE), None
     whole = Box(0, 0, image.shape[1], image.shape[0])
     box = box.intersection(whole)
     if min(box.width, box.height) < 8:
@@ -87,14 +89,8 @@ def _around(image: Array, box: Box | None) -> tuple[Array, Box | None]:
     margin = 0.2 * max(box.width, box.height)
     padded = Box(box.x - margin, box.y - margin, box.width + 2 * margin, box.height + 2 * margin)
     x, y, width, height = map(int, padded.intersection(whole))
-    view = _reduced(image[y : y + height, x : x + width], _VIEW_SIDE)
+    view = reduced(image[y : y + height, x : x + width], _VIEW_SIDE)
     return view, Box(*np.array([box.x - x, box.y - y, box.width, box.height]) * view.shape[1] / width)
-
-
-def _reduced(image: Array, side: int) -> Array:
-    scale = min(side / max(image.shape[:2]), 1)
-    size = max(round(image.shape[1] * scale), 1), max(round(image.shape[0] * scale), 1)
-    return np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
 
 
 def _moving_values(small: Array, change: Array) -> Array:
@@ -121,7 +117,7 @@ def _mask(image: Array, change: Array, box: Box | None) -> Array:
         turning[0] = 0
         if turning.any():
             return np.asarray((turning > 0.05 * turning.max())[parts])
-    colours = _reduced(image, _CUT_SIDE)
+    colours = reduced(image, _CUT_SIDE)
     size = colours.shape[1], colours.shape[0]
     moves = cv2.medianBlur(np.uint8(cv2.resize(change, size) > 0.25 * change.max()), 3)
     if box is None:

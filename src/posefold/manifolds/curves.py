@@ -9,6 +9,7 @@ from scipy.interpolate import CubicSpline
 from sklearn.metrics.pairwise import euclidean_distances
 
 from posefold.geometry import Array
+from posefold.geometry.vectors import signed_degrees
 
 _SAMPLE_DEGREES = 0.25
 _SLIGHT_GAIN = 0.85
@@ -60,7 +61,7 @@ def closest_on_curve(points: Array, azimuths: Array, query: Array, independent_e
 
 def turn_between(start: Array | float, end: Array | float) -> Array:
     """The shorter signed turn from one azimuth to another, in degrees."""
-    return np.asarray((np.subtract(end, start) + 180) % 360 - 180)
+    return signed_degrees(np.subtract(end, start))
 
 
 @lru_cache(maxsize=64)

@@ -29,9 +29,8 @@ def patch_features(images: Sequence[Array]) -> list[Array]:
     # classifier would learn just that. Images with no content show the directions that say it, which are taken out.
     noise = np.random.default_rng(0).integers(0, 255, images[0].shape, np.uint8)
     *described, noisy, grey = parallel_map(describe, [*images, noise, np.full_like(noise, 128)])
-    places = np.linalg.eigh(np.cov((noisy + grey).reshape(-1, grey.shape[-1]).T))[1][:, -_PLACE_AXES:].astype(
-        np.float32
-    )
+    blank = (noisy + grey).reshape(-1, grey.shape[-1])
+    places = np.linalg.eigh(np.cov(blank.T))[1][:, -_PLACE_AXES:].astype(np.float32)
     return [patches - patches @ places @ places.T for patches in described]
 
 

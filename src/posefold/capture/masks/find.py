@@ -13,19 +13,10 @@ from posefold.capture.masks.focus import Focus, box_rays, find_focus
 from posefold.capture.masks.patches import rough_solid, shape_outline, sphere_outline
 from posefold.capture.masks.pixels import pixel_masks
 from posefold.capture.masks.support import find_support
-from posefold.capture.shots import (
-    Cutout,
-    Shot,
-    Sphere,
-    cut_out,
-    grown,
-    pixels_across,
-    spread_out,
-    unit,
-    view_directions,
-)
+from posefold.capture.shots import Cutout, Shot, Sphere, cut_out, grown, pixels_across, spread_out, view_directions
 from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Shape
+from posefold.geometry.vectors import unit
 from posefold.records import Progress
 
 _SEARCH_VIEWS, _SEARCH_PATCHES = 24, 28

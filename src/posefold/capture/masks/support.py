@@ -7,9 +7,10 @@ import numpy as np
 
 from posefold.capture.hull import Plane
 from posefold.capture.matching import correlation, find_keypoints, match, neighbour_pairs, neighbours, triangulate
-from posefold.capture.shots import Cutout, Sphere, unit
+from posefold.capture.shots import Cutout, Sphere
 from posefold.compute import parallel_map
 from posefold.geometry import Array
+from posefold.geometry.vectors import unit
 
 _SECTORS = 8
 

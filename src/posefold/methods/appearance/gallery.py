@@ -9,6 +9,7 @@ import numpy as np
 from posefold.errors import UsageError
 from posefold.geometry import Array, Camera, Pose, Shape, render
 from posefold.geometry.crop import Crop
+from posefold.geometry.vectors import signed_degrees
 from posefold.geometry.viewpoints import aim_at, direction_from_angles, look_at
 from posefold.manifolds.curves import Match, ViewLabels
 from posefold.methods.appearance.frames import Frame, cut_frame
@@ -81,7 +82,8 @@ class Gallery:
         elevation = float(self.elevations[match.view]) if elevation is None else elevation
         if known.shape is None:
             labelled = None if np.isnan(elevation) else elevation
-            angles = ViewAngles(match.azimuth % 360, labelled, (frame.roll + 180) % 360 - 180, None, match.azimuth_std)
+            roll = float(signed_degrees(frame.roll))
+            angles = ViewAngles(match.azimuth % 360, labelled, roll, None, match.azimuth_std)
             return Detection(known.name, match.score, box, angles)
         camera = needed_camera(known, query)
         aimed_from_object = look_at(known.shape.centre, direction_from_angles(match.azimuth, elevation), 1, frame.roll)
