@@ -42,9 +42,9 @@ def fitted_angles(fit: Fit, rivals: Sequence[Fit]) -> tuple[float, float, float]
     return azimuth, elevation, float(min(np.sqrt(variance), UNKNOWN_STD))
 
 
-def scored_angles(model: ViewModel, scores: Array) -> tuple[float, float, float]:
-    """The same for a category, from `view_scores`. The few best views place the answer, and more give its spread."""
-    sharp, broad = softmax(scores / _PLACING), softmax(scores / _SPREADING)
+def scored_angles(model: ViewModel, scores: Array, votes: Array) -> tuple[float, float, float]:
+    """The same for a category. `direction_votes` place the answer, and the vaguer `view_scores` give its spread."""
+    sharp, broad = softmax(votes / _PLACING), softmax(scores / _SPREADING)
     near = np.flatnonzero(model.directions @ model.directions[sharp.argmax()] > _SAME_SIDE)
     azimuth, elevation = _blend(model, near, sharp[near] / sharp[near].sum())
     variance = broad @ _signed(model.angles[:, 0] - azimuth) ** 2 + model.spacing**2 / 12

@@ -20,7 +20,14 @@ from posefold.methods.patches.views.describe import (
 from posefold.methods.patches.views.fit import Fit, Fitter
 from posefold.methods.patches.views.model import ViewModel
 from posefold.methods.patches.views.propose import Hint, Region
-from posefold.methods.patches.views.resemble import Categories, nearest_views, patch_cosines, register, view_scores
+from posefold.methods.patches.views.resemble import (
+    Categories,
+    direction_votes,
+    nearest_views,
+    patch_cosines,
+    register,
+    view_scores,
+)
 from posefold.methods.patches.views.scene import Placement, Scene
 from posefold.methods.patches.views.score import category_logit, fitted_logit, resembling_logit
 from posefold.records import Box
@@ -150,7 +157,8 @@ class Examiner:
         patches = np.average(patch_cosines(model, view, look), weights=model.covers[view])
         logit = category_logit(float(patches), float((model.summaries @ look.summary).max()))
         box = region.outline.box if region.outline else self.scene.box(placement, model.outline(view, np.zeros(0)))
-        return Candidate(model, logit, placement, box, scored_angles(model, scores))
+        angles = scored_angles(model, scores, direction_votes(model, look, scores))
+        return Candidate(model, logit, placement, box, angles)
 
     def _look(self, placement: Placement, side: int) -> tuple[Placement, Look]:
         """The look of this square, or of one nearly the same, and which square that is."""

@@ -14,7 +14,10 @@ _CENTRES = square_points(GRID).ravel()
 _APART = np.abs(_CENTRES[:, None] - _CENTRES)
 _DISPLACEMENT_COST = (0.12 * _APART**2).astype(np.float32)
 _MOST_COMPARED = 72
-_RIDGE = 0.1
+_VOTING_VIEWS, _VIEW_RIDGE = 128, 0.05
+_VOTE_WIDTH = np.radians(10)
+_VOTING_SUMMARIES, _SUMMARY_RIDGE = 256, 0.03
+_SUMMARY_SHARPNESS = 2
 
 
 def nearest_views(model: ViewModel, look: Look, count: int) -> tuple[list[int], float]:
@@ -61,7 +64,31 @@ def view_scores(model: ViewModel, look: Look) -> Array:
     own = unit(look.patches - mean)
     products = np.einsum("vpf,pf->vp", model.features["patches"], own, dtype=np.float32)
     scores = (products * scales - along_mean * (mean * own).sum(axis=1)).mean(axis=1)
+    return _below_best(scores)
+
+
+def direction_votes(model: ViewModel, look: Look, scores: Array) -> Array:
+    """How well each view's direction fits, in the manner of `view_scores`, whose best views vote.
+
+    The likeliest view is often a similar member seen from the wrong side. So the square is written as a mix of views,
+    in which what a member looks like from every side cancels, and each view votes with its weight in that mix.
+    """
+    mean = _mean_square(model)[0]
+    voters = np.argsort(-scores)[:_VOTING_VIEWS]
+    squares = unit(model.patches(voters) - mean).reshape(len(voters), -1) / GRID
+    own = unit(look.patches - mean).ravel() / GRID
+    weights = _ridge_weights(squares @ squares.T, squares @ own, _VIEW_RIDGE)
+    cosines = model.directions[voters] @ model.directions.T
+    return _below_best(weights @ np.exp((cosines - 1) / _VOTE_WIDTH**2))
+
+
+def _below_best(scores: Array) -> Array:
     return np.asarray((scores - scores.max()) / max(scores.std(), 1e-6))
+
+
+def _ridge_weights(between: Array, to_query: Array, ridge: float) -> Array:
+    """Kernel ridge regression predicts the samples' labels, summed with the weights (K + ridge I)^-1 k."""
+    return np.linalg.solve(between + ridge * np.eye(len(between)), to_query)
 
 
 @lru_cache(maxsize=256)
@@ -74,21 +101,18 @@ def _mean_square(model: ViewModel) -> tuple[Array, Array, Array]:
 
 
 class Categories:
-    """Tells categories apart by ridge regression on their views' summaries."""
+    """Tells categories apart by kernel ridge regression on the summaries nearest to the square's."""
 
     def __init__(self, models: Sequence[ViewModel]) -> None:
-        self.models = models
-        summaries = np.vstack([model.summaries for model in models])
-        weights = np.concatenate([np.full(len(model.summaries), 1 / len(model.summaries)) for model in models]) / len(
-            models
-        )
-        self._mean = weights @ summaries
-        centred = summaries - self._mean
-        covariance = centred.T @ (centred * weights[:, None])
-        covariance += _RIDGE * np.trace(covariance) / len(covariance) * np.eye(len(covariance))
-        means = np.stack([model.summaries.mean(axis=0) for model in models]) - self._mean
-        self._directions = np.linalg.solve(covariance, means.T)
+        self._mean = np.mean([model.summaries.mean(axis=0) for model in models], axis=0)
+        self._summaries = {model: unit(model.summaries - self._mean) for model in models}
 
     def choose(self, look: Look, among: Sequence[ViewModel]) -> ViewModel:
-        votes = (look.summary - self._mean) @ self._directions
-        return max(among, key=lambda model: votes[self.models.index(model)])
+        summaries = np.vstack([self._summaries[model] for model in among])
+        owners = np.repeat(np.arange(len(among)), [len(model.summaries) for model in among])
+        cosines = summaries @ unit(look.summary - self._mean)
+        voters = np.argsort(-cosines)[:_VOTING_SUMMARIES]
+        between, to_query = (
+            np.exp(_SUMMARY_SHARPNESS * (one - 1)) for one in (summaries[voters] @ summaries[voters].T, cosines[voters])
+        )
+        return among[int(np.bincount(owners[voters], _ridge_weights(between, to_query, _SUMMARY_RIDGE)).argmax())]
