@@ -19,6 +19,10 @@ from posefold.records import Box
 
 
 def run():
+    rivals(*whole_library())
+
+
+def whole_library():
     folder, sift = work_folder("lmo"), sift_seconds()
 
     def learn(path):
@@ -34,7 +38,10 @@ def run():
     report("at the default threshold", score_lines(lines, folder, 0.5))
     report("held-out frames", score_lines(lines[1::2], folder))
     report("held-out frames, default threshold", score_lines(lines[1::2], folder, 0.5))
+    return library, folder, sift
 
+
+def rivals(library, folder, sift):
     seconds = []
     for index, name in enumerate(Library(library).names):
         locate(library, frames()[index::32], folder / f"{name}.jsonl", "--object", name)

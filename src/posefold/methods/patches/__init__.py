@@ -37,12 +37,13 @@ class Patches:
         (known,) = objects
         if known.shape is None:
             return views.learn_views(known, progress)
-        # No more faces than a crop can show. Fewer would turn a texture into vertex colours, so that is put off.
-        drawn = known.shape.simplified(10_000 if known.shape.texture is None else 150_000)
-        views_each = self._options.directions, self._options.rolls
-        features = ShapeModel.from_templates(
-            draw_templates(drawn, *views_each, progress, f"Drawing {known.name}")
-        ).to_features()
+        # Templates need the fine mesh: the facets of a coarse one show in its shading, and look like a pattern.
+        fine = known.shape.simplified(150_000)
+        options, step = self._options, f"Drawing {known.name}"
+        templates = draw_templates(fine, options.directions, options.rolls, progress, step)
+        features = ShapeModel.from_templates(templates).to_features()
+        # Refinement renders often, so it gets fewer faces, unless that would turn a texture into vertex colours.
+        drawn = fine.simplified(10_000) if fine.texture is None else fine
         if drawn is not known.shape:
             parts = {"drawn_vertices": drawn.vertices, "drawn_faces": drawn.faces, "drawn_colours": drawn.colours}
             features |= {name: part for name, part in parts.items() if part is not None}

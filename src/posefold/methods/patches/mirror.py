@@ -41,6 +41,6 @@ def _edge_advantage(photo: Photo, first: tuple[Shape, Pose], second: tuple[Shape
         predicted.append(find_edges(rendering, fit_appearance(rendering, photograph, shape.is_plain).image, _SIZE**2))
     merits = []
     for own, other in predicted, predicted[::-1]:
-        alone = KDTree(other.pixels).query(own.pixels)[0] > _SAME_EDGE
+        alone = (KDTree(other.pixels).query(own.pixels)[0] > _SAME_EDGE) & photo.sees(crop, own.pixels)
         merits.append((expit(slope_evidence(own, photograph, 2).max(axis=1))[alone] - _BY_CHANCE).sum())
     return float(merits[0] - merits[1])
