@@ -24,7 +24,8 @@ def compiled(function: Function) -> Function:
 @cache
 def core_count() -> int:
     """The cores that this process may use. OMP_NUM_THREADS limits them, as it does for BLAS."""
-    return int(os.environ.get("OMP_NUM_THREADS") or joblib.cpu_count())
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
+    return int(outermost or 0) or int(joblib.cpu_count())
 
 
 @cache

@@ -70,7 +70,9 @@ def test_a_file_cut_anywhere_resumes_to_the_same_bytes(tmp_path_factory, kind, s
     assert path.read_bytes() == whole
 
 
-@pytest.mark.parametrize(("name", "resume"), [("views.csv", False), ("views.csv", True), ("notes.jsonl", True)])
+@pytest.mark.parametrize(
+    ("name", "resume"), [(name, resume) for name in ("views.csv", "notes.jsonl") for resume in (False, True)]
+)
 def test_other_files_are_left_alone(tmp_path, name, resume):
     (tmp_path / name).write_text("image,object,azimuth\n")
     with pytest.raises(UsageError, match="does not hold"):

@@ -10,7 +10,7 @@ import numpy as np
 from posefold.compute import parallel_map
 from posefold.geometry import Array, Camera, Pose, Shape, render
 from posefold.geometry.crop import Crop, Photo
-from posefold.geometry.vectors import unit as unit
+from posefold.geometry.vectors import unit
 from posefold.geometry.viewpoints import aim_at
 from posefold.records import Box
 

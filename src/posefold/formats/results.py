@@ -150,7 +150,7 @@ class _BopWriter(_CsvWriter):
 
 def bop_image_id(image: str, frame: int | None) -> tuple[int, int] | None:
     """The scene is the nearest numbered folder, as in 000002/rgb/000003.jpg, or else 0."""
-    path = Path(image).absolute()
+    path = Path(os.path.abspath(image))  # noqa: PTH100 - resolve() would follow links out of the scene
     scene = next((int(folder.name) for folder in path.parents[:2] if folder.name.isdecimal()), 0)
     if frame is None and not is_video(path):
         return (scene, int(match[1])) if (match := re.search(r"([0-9]+)$", path.stem)) else None
@@ -193,7 +193,7 @@ def open_results(
         with path.open("rb") as file:
             head = file.read(len(_CsvWriter.header))
     starts = [kind.header or b'{"image"'] if resume else [b'{"image"', _CsvWriter.header, _BopWriter.header]
-    if (resume or path.suffix.lower() == ".csv") and not any(start.startswith(head[: len(start)]) for start in starts):
+    if not any(start.startswith(head[: len(start)]) for start in starts):
         raise UsageError(f"{path} exists and does not hold such results; name another output file, or delete it")
     path.parent.mkdir(parents=True, exist_ok=True)
     resume = resume and len(head) >= max(len(kind.header), 1)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from posefold.capture.photographs import Capture
-from posefold.capture.shots import degrees_between, unit
+from posefold.capture.shots import degrees_between
 from posefold.errors import InputError
 from posefold.formats.units import format_length
 from posefold.geometry import Symmetry
+from posefold.geometry.vectors import unit
 from posefold.geometry.viewpoints import sphere_directions
 from posefold.library.derived import Recipe
 from posefold.methods import Locator
