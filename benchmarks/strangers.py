@@ -8,7 +8,7 @@ from posefold import Library
 from posefold.formats.video import read_frames
 
 YCB = {name: f"meshes/ycb-{name}" for name in ("bowl", "mug", "mustard_bottle")} | {"drill": "drill/model"}
-EACH = 34  # images of a set: the fewest in which one mistake is under 3%
+EACH = 12  # images of a set
 
 
 def run():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from posefold.batch.answers import Request, answer_input
 from posefold.batch.inputs import Input, list_inputs, may_have_exif_camera, unanswered
-from posefold.batch.outputs import check_drawings, check_output
+from posefold.batch.outputs import check_drawings, check_format, check_output
 from posefold.batch.ray_cluster import ray_session
 from posefold.batch.ray_workers import answer_on_ray
 from posefold.errors import UsageError
@@ -36,8 +36,7 @@ class Job:
         if str(output) != "-":
             check_output(output, self.library.path, [*paths, self.camera_file or ""])
         entries = self.library.manifest.entries
-        if format == "bop" and (flat := [name for name in self.names if entries[name].diameter is None]):
-            raise UsageError(f"BOP results hold 6DoF poses, and {flat[0]} has labelled views only; leave --format out")
+        check_format(format, [name for name in self.names if entries[name].diameter is None])
 
     def unanswered(self, results: ResultWriter) -> list[Input]:
         return list(unanswered(self.inputs, results))

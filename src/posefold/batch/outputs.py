@@ -26,3 +26,10 @@ def check_drawings(folder: Path, library: Path, inputs: Sequence[Input]) -> None
         drawn = re.fullmatch(r"(.*)\.drawn(-[0-9]+)?\.jpg", path.name.casefold())
         if drawn and drawn[1] in stems and path.parent == folder.resolve():
             raise UsageError(f"a drawing would overwrite the input {source.path}; give --draw another folder")
+
+
+def check_format(format: str | None, without_shape: list[str]) -> None:
+    if format == "bop" and without_shape:
+        raise UsageError(
+            f"BOP results hold 6DoF poses, and {without_shape[0]} has labelled views only; leave --format out"
+        )

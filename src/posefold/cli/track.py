@@ -47,6 +47,7 @@ def track(
       posefold track parts.lib belt.mp4 --camera camera.yaml --output tracks.jsonl --draw tracks.mp4
       posefold track parts.lib 0 --fov 60 --preview
     """
+    from posefold.batch.outputs import check_format
     from posefold.display.overlay import draw_detections
     from posefold.display.preview import Preview
     from posefold.formats.results import open_results
@@ -61,6 +62,7 @@ def track(
         loaded = Library(library).load(progress)
     names = objects or list(loaded.objects)
     _check_outputs(library, source, camera, names, output, format, draw)
+    check_format(format, [name for name in names if name in loaded.objects and name not in loaded.shapes])
     with ExitStack() as stack:
         stop = stack.enter_context(_gentle_stop())
         tracker = stack.enter_context(Tracker(loaded, camera, fov=fov, objects=objects, min_score=min_score, live=live))
