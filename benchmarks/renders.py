@@ -39,6 +39,10 @@ def run():
         found = sum(row[0] < 10 for row in rows)
         report(title, found=f"{found}/{count}", degrees=degrees, depth_bias_percent=depth, seconds=seconds)
 
+    machined_parts(library)
+
+
+def machined_parts(library):
     for name in "part", "bracket":
         rng = np.random.default_rng(1)
         rows = [errors(library, *on_grey(library, name, rng), [name]) for _ in range(30)]

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from posefold.errors import LibraryError
 from posefold.geometry import Array
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.framing import WINDOW
 from posefold.methods.patches.templates import Template
 from posefold.methods.protocol import Features
@@ -16,10 +17,6 @@ from posefold.methods.protocol import Features
 _DIMENSIONS = 128
 _WORDS = 512
 _SAME_POINT = 0.1  # radii
-
-
-def unit_length(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.sqrt(np.einsum("...i,...i", vectors, vectors)), 1e-9)[..., None])
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +44,7 @@ class ShapeModel:
         features -= mean
         starts = np.cumsum([0, *(len(template.cells) for template in templates)])
         projection = _discriminant_projection(templates, features, starts)
-        descriptors = unit_length(features @ projection)
+        descriptors = unit(features @ projection)
         peak = np.abs(descriptors).max()
         words, averaging = _cluster(descriptors)
         return cls(
@@ -89,7 +86,7 @@ class ShapeModel:
 
     def describe(self, features: Array) -> Array:
         """Backbone features (..., 384) as unit descriptors."""
-        return unit_length((features - self.mean) @ self.projection)
+        return unit((features - self.mean) @ self.projection)
 
     def patches_of(self, templates: Array) -> Array:
         return np.concatenate([np.arange(self.starts[index], self.starts[index + 1]) for index in templates])
@@ -136,5 +133,5 @@ def _cluster(descriptors: Array) -> tuple[Array, csr_array]:
         words = (descriptors @ centres.T).argmax(axis=1)
         shares = (1 / np.bincount(words)[words]).astype(np.float32)
         averaging = csr_array((shares, (words, np.arange(count))), shape=(len(centres), count))
-        centres = unit_length(averaging @ descriptors)
+        centres = unit(averaging @ descriptors)
     return words, averaging

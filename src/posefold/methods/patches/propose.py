@@ -7,8 +7,9 @@ import numpy as np
 
 from posefold.compute import compiled
 from posefold.geometry import Array
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.framing import GRID, WINDOW
-from posefold.methods.patches.model import ShapeModel, unit_length
+from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.reference import drawn_statistics
 from posefold.methods.patches.survey import Level
 
@@ -40,7 +41,7 @@ class Scene:
         covariance = (features.T @ features / len(features) + drawn_covariance) / 2 + np.outer(gap, gap)
         variances, axes = np.linalg.eigh(covariance)
         self.whitening = axes * (variances + 0.1 * variances.mean()) ** -0.5
-        self.descriptors = unit_length(features @ self.whitening)
+        self.descriptors = unit(features @ self.whitening)
         self.colours = _colour_coordinates(np.concatenate([level.colours.reshape(-1, 3) for level in levels]))
 
 
@@ -52,7 +53,7 @@ class Proposer:
 
     def propose(self, scene: Scene, count: int, use_colour: bool) -> list[Proposal]:
         """The strongest distinct places, strongest first."""
-        likeness = unit_length((self._vocabulary - scene.mean) @ scene.whitening) @ scene.descriptors.T
+        likeness = unit((self._vocabulary - scene.mean) @ scene.whitening) @ scene.descriptors.T
         peaks, start = [], 0
         for index, level in enumerate(scene.levels):
             rows, columns = level.features.shape[:2]

@@ -10,10 +10,11 @@ from scipy.special import expit
 from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Shape, render
 from posefold.geometry.crop import Crop, Photo
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.appearance import fit_appearance
 from posefold.methods.patches.framing import GRID, WINDOW, WINDOW_CENTRES, window_features, window_means
 from posefold.methods.patches.match import Look
-from posefold.methods.patches.model import ShapeModel, unit_length
+from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.refine import Fit
 
 
@@ -25,6 +26,7 @@ class Cues(NamedTuple):
     sharpness: float
     tint: float  # beyond what a lamp explains
     recoloured: float  # the share that has the object's form and another hue: a look-alike
+    calm: float  # 1 before a plain background, where neither clutter nor an occluder excuses a loose fit
     log_patches: float  # how many patches the object covers; few agree by chance more often
     mirrored: float = 0.0  # 1 if its mirror image fits better
 
@@ -40,6 +42,7 @@ _WEIGHTS = Cues(
     recoloured=-40.0,
     log_patches=2.0,
     mirrored=-12.0,
+    calm=-1.8,
 )
 _BIAS = -30.65
 
@@ -92,7 +95,7 @@ def verify(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit) 
 
     cover = window_means(rendering.mask) * look.inside + 1e-9
     cosines = (look.descriptors * model.describe(features)).sum(axis=1)
-    raw_cosines = (unit_length(look.features) * unit_length(features)).sum(axis=1)
+    raw_cosines = (unit(look.features) * unit(features)).sum(axis=1)
     on_object = cover > 0.5 * cover.max()
     best_half = float(np.sort(cosines[on_object])[on_object.sum() // 2 :].mean())
     visible = on_object & (cosines > 0.75 * best_half)
@@ -106,9 +109,18 @@ def verify(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit) 
         sharpness=fit.sharpness,
         tint=max(fit.tint - 0.1, 0),
         recoloured=max(recoloured - 0.06, 0),
+        calm=_calmness(look.image, rendering.mask),
         log_patches=float(np.log(cover.sum())),
     )
     return Verdict(fit, cues, crop, on_object, visible)
+
+
+def _calmness(image: Array, mask: Array) -> float:
+    """From the colour slopes around the object: about 5 on a plain cloth, and over 18 in clutter."""
+    halved = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(np.float32)
+    slopes = (np.abs(cv2.Sobel(halved, -1, 1, 0, ksize=1)) + np.abs(cv2.Sobel(halved, -1, 0, 1, ksize=1))).max(axis=2)
+    around = cv2.dilate(mask.view(np.uint8), np.ones((13, 13), np.uint8))[::2, ::2] == 0
+    return float(np.clip((14 - np.percentile(slopes[around], 70)) / 6, 0, 1)) if around.any() else 0.0
 
 
 def _hue(image: Array) -> Array:

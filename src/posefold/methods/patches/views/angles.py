@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import softmax
 
 from posefold.geometry import Array, Camera
+from posefold.geometry.vectors import signed_degrees
 from posefold.geometry.viewpoints import aim_at, angles_along_axis, direction_from_angles, look_at
 from posefold.methods.patches.views.align import FIXED
 from posefold.methods.patches.views.fit import Fit
@@ -26,7 +27,7 @@ def fitted_angles(fit: Fit, rivals: Sequence[Fit]) -> tuple[float, float, float]
     model = fit.model
     views = np.append(model.neighbours(fit.view), fit.view)
     azimuth, elevation = _blend(model, views, np.append(fit.shares, 1 - fit.shares.sum()))
-    steps = _signed(model.angles[views[:-1], 0] - model.angles[fit.view, 0])
+    steps = signed_degrees(model.angles[views[:-1], 0] - model.angles[fit.view, 0])
     if len(steps):
         covariance = np.linalg.inv(fit.hessian + np.triu(fit.hessian, 1).T)[FIXED:, FIXED:]
         variance = steps @ covariance @ steps + (_MORPH_ERROR * np.abs(steps).max()) ** 2
@@ -37,7 +38,7 @@ def fitted_angles(fit: Fit, rivals: Sequence[Fit]) -> tuple[float, float, float]
     best = max(rival.evidence for rival in rivals)
     others = [rival for rival in rivals if rival.view not in views]
     odds = np.exp([(rival.evidence - best) / _EVIDENCE_NOISE for rival in others])
-    gaps = _signed(model.angles[[rival.view for rival in others], 0] - azimuth)
+    gaps = signed_degrees(model.angles[[rival.view for rival in others], 0] - azimuth)
     variance += odds @ gaps**2 / (1 + odds.sum())
     return azimuth, elevation, float(min(np.sqrt(variance), UNKNOWN_STD))
 
@@ -47,7 +48,7 @@ def scored_angles(model: ViewModel, scores: Array, votes: Array) -> tuple[float,
     sharp, broad = softmax(votes / _PLACING), softmax(scores / _SPREADING)
     near = np.flatnonzero(model.directions @ model.directions[sharp.argmax()] > _SAME_SIDE)
     azimuth, elevation = _blend(model, near, sharp[near] / sharp[near].sum())
-    variance = broad @ _signed(model.angles[:, 0] - azimuth) ** 2 + model.spacing**2 / 12
+    variance = broad @ signed_degrees(model.angles[:, 0] - azimuth) ** 2 + model.spacing**2 / 12
     return azimuth, elevation, float(min(np.sqrt(variance), UNKNOWN_STD))
 
 
@@ -77,16 +78,12 @@ def heading_offset(ray: Array, roll: float, elevation: float | None) -> float:
         return min((angles[2] / 1.5) ** 2, 16) + ((angles[1] - 10) / 20) ** 2
 
     lifts = range(-30, 71, 5) if elevation is None else [elevation]
-    return float(_signed(np.array(min(map(along_axis, lifts), key=oddness)[0])))
+    return float(signed_degrees(np.array(min(map(along_axis, lifts), key=oddness)[0])))
 
 
 def _blend(model: ViewModel, views: Array, weights: Array) -> tuple[float, float]:
     x, y, _ = weights @ model.directions[views]
     return _wrapped(np.degrees(np.arctan2(y, x))), float(np.clip(weights @ model.angles[views, 1], -90, 90))
-
-
-def _signed(degrees: Array) -> Array:
-    return np.asarray((degrees + 180) % 360 - 180)
 
 
 def _wrapped(degrees: float) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from posefold.features.backbone import PATCH, load_backbone
 from posefold.geometry import Array
+from posefold.geometry.vectors import unit
 
 GRID = 8  # patches across a square
 SIDE = GRID * PATCH
@@ -25,10 +26,6 @@ class Look(NamedTuple):
 
     summary: Array  # (384,) of unit length
     patches: Array  # (GRID * GRID, 384), each of unit length
-
-
-def unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9))
 
 
 def describe(square: Array, *, threaded: bool = True) -> Look:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from posefold.geometry import Array
-from posefold.methods.patches.views.describe import unit
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.views.manifold import directions
 from posefold.methods.patches.views.scene import square_points
 from posefold.methods.protocol import Features

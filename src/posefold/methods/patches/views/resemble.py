@@ -6,7 +6,8 @@ from functools import lru_cache
 import numpy as np
 
 from posefold.geometry import Array
-from posefold.methods.patches.views.describe import GRID, Look, unit
+from posefold.geometry.vectors import unit
+from posefold.methods.patches.views.describe import GRID, Look
 from posefold.methods.patches.views.model import ViewModel
 from posefold.methods.patches.views.scene import square_points
 

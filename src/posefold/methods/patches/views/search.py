@@ -13,6 +13,7 @@ import numpy as np
 from posefold.compute import compiled, parallel_map
 from posefold.features.backbone import PATCH, load_backbone
 from posefold.geometry import Array
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.views.describe import (
     FEATURES,
     GRID,
@@ -20,7 +21,6 @@ from posefold.methods.patches.views.describe import (
     SIDE,
     patch_colours,
     root_histogram,
-    unit,
 )
 from posefold.methods.patches.views.model import ViewModel
 from posefold.methods.patches.views.propose import Region
