@@ -46,7 +46,6 @@ def steps_of_frame(photo, targets, truth):
             "+ refinement": refine(target.shape, photo, second.camera_from_object),
             "+ rival poses, verified": target.examine(photo, first).fit,
             "given the true place": target.examine(photo, target.glance(photo, true_place)).fit,
-            "refiner from the true pose": refine(target.shape, photo, true_pose),
         }
 
     present = [target for target in targets if target.known.name in truth]
