@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -33,7 +34,12 @@ def _native_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """For products between parallel maps: BLAS's own threads would go on spinning through the next one."""
+    return cast(AbstractContextManager[Any], _native_pools().limit(limits=1))
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map in order, one thread a core. BLAS is held to one thread meanwhile, so no core is asked for twice."""
-    with _native_pools().limit(limits=1), ThreadPoolExecutor(core_count()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(core_count()) as pool:
         return list(pool.map(function, items))

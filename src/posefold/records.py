@@ -8,6 +8,9 @@ import numpy as np
 
 from posefold.geometry import Array, Camera, Pose, Shape, Symmetry
 
+DEFAULT_MIN_SCORE = 0.5
+"""Every method scales its scores so that this parts a sound detection from a weak candidate."""
+
 Progress = Callable[[str, int, int], None]
 """Told the name of a step, how many of its parts are done, and how many there are."""
 
@@ -82,7 +85,7 @@ class Query:
     camera: Camera | None = None  # already fitted to the image's size
     box: Box | None = None
     objects: frozenset[str] | None = None  # None asks for all
-    min_score: float = 0.5  # weaker detections are dropped afterwards, so a method may skip work on them
+    min_score: float = DEFAULT_MIN_SCORE  # weaker detections are dropped afterwards, so a method may skip work on them
 
 
 @dataclass(frozen=True)

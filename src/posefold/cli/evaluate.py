@@ -105,7 +105,7 @@ def _check_outputs(
 
 
 def _print_json(outcome: "Evaluation") -> None:
-    from posefold.library.loaded import DEFAULT_MIN_SCORE
+    from posefold.records import DEFAULT_MIN_SCORE
 
     more = {"at_default_score": outcome.figures(DEFAULT_MIN_SCORE), "by_object": outcome.by_object()}
     print(json.dumps({**outcome.figures(), **more}))
@@ -113,7 +113,7 @@ def _print_json(outcome: "Evaluation") -> None:
 
 def _print_tables(outcome: "Evaluation") -> None:
     from posefold.evaluation.figures import MEANINGS, OBJECT_COLUMNS
-    from posefold.library.loaded import DEFAULT_MIN_SCORE
+    from posefold.records import DEFAULT_MIN_SCORE
 
     figures, confident, by_object = outcome.figures(), outcome.figures(DEFAULT_MIN_SCORE), outcome.by_object()
     if len(by_object) > 1:

@@ -17,7 +17,7 @@ from posefold.evaluation.appearance import appearance_rings
 from posefold.evaluation.evaluate import EVERY_SCORE, Evaluation
 from posefold.evaluation.figures import MEANINGS, OBJECT_COLUMNS
 from posefold.geometry import Array
-from posefold.library.loaded import DEFAULT_MIN_SCORE
+from posefold.records import DEFAULT_MIN_SCORE
 
 _MOST_CASES = 12
 _MOST_MANIFOLDS = 12

@@ -15,8 +15,7 @@ from posefold.formats.saved_results import SavedDetection
 from posefold.formats.views_table import Label
 from posefold.geometry import Array
 from posefold.library import Library
-from posefold.library.loaded import DEFAULT_MIN_SCORE
-from posefold.records import Box
+from posefold.records import DEFAULT_MIN_SCORE, Box
 
 WRONG = 180.0  # the error of a miss, or of another object
 _THRESHOLDS = np.arange(1, 121) / 4

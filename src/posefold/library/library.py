@@ -12,14 +12,14 @@ from posefold.compute import parallel_map
 from posefold.errors import LibraryError, PosefoldError, UsageError
 from posefold.formats.images import ImageLike
 from posefold.library.derived import Recipe
-from posefold.library.loaded import DEFAULT_MIN_SCORE, LoadedLibrary, choose_objects
+from posefold.library.loaded import LoadedLibrary, choose_objects
 from posefold.library.manifest import FORMAT, Entry, Manifest, checked_name, normal_name
 from posefold.library.options import CameraLike, SourceKeywords, SourceOptions
 from posefold.library.packing import digest, pack
 from posefold.library.store import Store
 from posefold.library.symmetries import describe_symmetry
 from posefold.methods import Features, create_method
-from posefold.records import Detection, KnownObject, Progress, no_progress
+from posefold.records import DEFAULT_MIN_SCORE, Detection, KnownObject, Progress, no_progress
 
 if TYPE_CHECKING:
     from posefold.library.sources import Source

@@ -10,9 +10,8 @@ from posefold.geometry import Camera, Shape
 from posefold.library.manifest import normal_name
 from posefold.library.options import CameraLike, as_box, as_camera
 from posefold.methods import Locator
-from posefold.records import Box, Detection, KnownObject, Query
+from posefold.records import DEFAULT_MIN_SCORE, Box, Detection, KnownObject, Query
 
-DEFAULT_MIN_SCORE = 0.5
 NO_CAMERA = "a 6DoF pose needs a camera, and no EXIF gives a focal length; add --camera FILE or --fov DEGREES"
 
 

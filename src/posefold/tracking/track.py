@@ -10,8 +10,7 @@ import numpy as np
 
 from posefold.geometry import Array, Pose
 from posefold.geometry.crop import Photo
-from posefold.library.loaded import DEFAULT_MIN_SCORE
-from posefold.records import Detection, Query
+from posefold.records import DEFAULT_MIN_SCORE, Detection, Query
 
 
 @dataclass(frozen=True, eq=False)

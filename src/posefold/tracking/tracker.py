@@ -20,9 +20,9 @@ from posefold.formats.images import ImageLike, Photo, read_photo
 from posefold.geometry import Camera, Pose, crop
 from posefold.geometry.viewpoints import look_at
 from posefold.library import Library, LoadedLibrary
-from posefold.library.loaded import DEFAULT_MIN_SCORE, check_request, choose_objects
+from posefold.library.loaded import check_request, choose_objects
 from posefold.library.options import CameraLike, as_camera
-from posefold.records import Detection
+from posefold.records import DEFAULT_MIN_SCORE, Detection
 from posefold.tracking.align import settle
 from posefold.tracking.edge_search import EdgeSearch
 from posefold.tracking.schedule import Schedule

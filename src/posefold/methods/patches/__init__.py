@@ -27,7 +27,7 @@ class PatchesOptions(BaseModel):
 class Patches:
     Options: ClassVar[type[BaseModel]] = PatchesOptions
     joint: ClassVar[bool] = False
-    version: ClassVar[int] = 3 + views.VERSION
+    version: ClassVar[int] = 4 + views.VERSION
 
     def __init__(self, options: BaseModel) -> None:
         assert isinstance(options, PatchesOptions)

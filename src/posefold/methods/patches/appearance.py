@@ -17,14 +17,13 @@ _FACING = 0.7  # the mean of a visible normal's -z; taking it off keeps the ligh
 class Appearance:
     image: Array  # (height, width, 3) float32: the rendering, lit to fit the photograph
     agreement: Array  # (height, width) from 0 to 1: whether the photograph shows that colour there
-    tint: float  # how much the shape's colours would have to change to fit: the spread of the channels' log gains
 
 
 def fit_appearance(rendering: Rendering, photograph: Array, plain: bool) -> Appearance:
     """Fit photograph = gains × albedo × (1 + light · normal), robustly, as parts may be hidden."""
     surface = rendering.mask, rendering.albedo, rendering.normals, photograph
-    light, gains, tint = _fit_light(*surface, 30.0 if plain else 3.0, np.inf if plain else _MOST_TINT)
-    return Appearance(*_relight(*surface, light, gains), 0.0 if plain else tint)
+    light, gains = _fit_light(*surface, 30.0 if plain else 3.0, np.inf if plain else _MOST_TINT)
+    return Appearance(*_relight(*surface, light, gains))
 
 
 def foreground_odds(photograph: Array, mask: Array, agreement: Array, reach: int) -> Array:
@@ -54,10 +53,10 @@ def _shade(light: Array, normal: Array) -> float:
 @compiled
 def _fit_light(
     mask: Array, albedo: Array, normals: Array, photograph: Array, first_tolerance: float, most_tint: float
-) -> tuple[Array, Array, float]:
+) -> tuple[Array, Array]:
     """Reweighted least squares, for the light and the gains in turn."""
     rows, columns = np.nonzero(mask)
-    gains, light, basis, tint = np.full(3, 0.8), np.zeros(4), np.ones(4), 0.0
+    gains, light, basis = np.full(3, 0.8), np.zeros(4), np.ones(4)
     for tolerance in (first_tolerance, 2.0, 1.5, 1.0, 1.0):
         system, wanted = np.zeros((4, 4)), np.zeros(4)
         seen_sum, drawn_sum = np.full(3, 1e-6), np.full(3, 1e-6)
@@ -82,8 +81,8 @@ def _fit_light(
         light /= max(light[0], 0.05)
         overall = seen_sum.sum() / drawn_sum.sum()
         tints = np.log(seen_sum / drawn_sum / overall)
-        gains, tint = overall * np.exp(np.minimum(np.maximum(tints, -most_tint), most_tint)), tints.std()
-    return light, gains, tint
+        gains = overall * np.exp(np.minimum(np.maximum(tints, -most_tint), most_tint))
+    return light, gains
 
 
 @compiled
@@ -120,5 +119,6 @@ def _colour_posterior(levels: Array, inside: Array, around: Array) -> Array:
         for side in range(2):
             for index in range(step, _BINS**3 - step):
                 counts[side, index] += 0.15 * (sharp[side, index - step] + sharp[side, index + step])
-    own, other = counts[0] / max(counts[0].sum(), 1) + 1e-5, counts[1] / max(counts[1].sum(), 1) + 1e-4
+    # The outline's blurred colours are rare on both sides, and at even odds they would make a small object too small.
+    own, other = 1.8 * counts[0] / max(counts[0].sum(), 1) + 2e-5, counts[1] / max(counts[1].sum(), 1) + 1e-4
     return np.asarray((own / (own + other))[bins.ravel()].reshape(height, width).astype(np.float32))

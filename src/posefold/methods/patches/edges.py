@@ -29,13 +29,13 @@ class Edges:
 
 def find_edges(rendering: Rendering, lit: Array, most: int = 160) -> Edges:
     """`lit` is the rendering under the photograph's light. It keeps at `most` so many edges of each kind."""
-    inside = cv2.erode(rendering.mask.view(np.uint8), np.ones((7, 7), np.uint8))
+    mask = rendering.mask.view(np.uint8)
+    inside = cv2.erode(mask, np.ones((7, 7), np.uint8))
     depth = rendering.depth / np.float32(rendering.depth.max() / rendering.camera.fx + 1e-12)  # in pixels
-    outline = _ridges(*slopes(rendering.mask[..., None] * np.float32(1 / _OUTLINE), _SMOOTHING), np.ones_like(inside))
+    outline = _ridges(smooth(mask * np.float32(1 / _OUTLINE), _SMOOTHING)[..., None], 1 - inside)
     # A surface that only slants is no edge, so depth counts by how far it departs from its own smoothing.
-    relief = depth - cv2.GaussianBlur(depth, (0, 0), 2.0)
-    cues = np.dstack([rendering.normals / _CREASE, rendering.albedo / _PRINT, relief / _STEP])
-    inner = _ridges(*slopes(cues, _SMOOTHING), inside)
+    cues = _stacked(rendering.normals, rendering.albedo, depth - smooth(depth, 2.0))
+    inner = _ridges(smooth(cues, _SMOOTHING), inside)
     outline, inner = (found[:: len(found) // most + 1] for found in (outline, inner))
     pixels, normals = np.vstack([outline[:, :2], inner[:, :2]]), np.vstack([-outline[:, 2:], inner[:, 2:]])
 
@@ -44,20 +44,31 @@ def find_edges(rendering: Rendering, lit: Array, most: int = 160) -> Edges:
     columns, rows = np.moveaxis(np.clip(beside, 0, len(depth) - 1), -1, 0)
     distance = np.where(rendering.mask[rows, columns], depth[rows, columns] + [0, 3, 3, 6, 6], np.inf)
     chosen = np.arange(len(pixels)), distance.argmin(axis=1)
-    across, down = slopes(lit, _SMOOTHING)
-    at = rows[:, 0], columns[:, 0]
-    contrasts = across[at] * normals[:, :1] + down[at] * normals[:, 1:]
+    lit, row, column = smooth(lit, _SMOOTHING), *np.clip([rows[:, 0], columns[:, 0]], 1, len(depth) - 2)
+    across, down = lit[row, column + 1] - lit[row, column - 1], lit[row + 1, column] - lit[row - 1, column]
+    contrasts = (across * normals[:, :1] + down * normals[:, 1:]) / 2
     contrasts[: len(outline)] = 0
     kept = np.isfinite(distance[chosen])
     points = rendering.object_points(columns[chosen][kept], rows[chosen][kept])
     return Edges(pixels[kept], normals[kept], points, contrasts[kept], int(kept[: len(outline)].sum()))
 
 
-def slopes(image: Array, sigma: float) -> tuple[Array, Array]:
-    """The change a pixel, across and down, of a (height, width, channels) float32 image after smoothing."""
-    smooth = cv2.GaussianBlur(image, (0, 0), sigma)
-    across, down = (cv2.Sobel(smooth, -1, x, 1 - x, ksize=1, scale=0.5).reshape(image.shape) for x in (1, 0))
-    return across, down
+def smooth(image: Array, sigma: float) -> Array:
+    size = 2 * round(2.4 * sigma) + 1  # OpenCV's own choice is nearly twice as wide, and as slow
+    return cv2.GaussianBlur(image, (size, size), sigma)
+
+
+@compiled
+def _stacked(normals: Array, albedo: Array, relief: Array) -> Array:
+    """Seven channels, in each of which a slope of 1 makes an edge."""
+    cues = np.empty((*relief.shape, 7), np.float32)
+    for row in range(relief.shape[0]):
+        for column in range(relief.shape[1]):
+            for channel in range(3):
+                cues[row, column, channel] = normals[row, column, channel] / _CREASE
+                cues[row, column, 3 + channel] = albedo[row, column, channel] / _PRINT
+            cues[row, column, 6] = relief[row, column] / _STEP
+    return cues
 
 
 @compiled
@@ -71,18 +82,22 @@ def bilinear(image: Array, x: float, y: float) -> float:
 
 
 @compiled
-def _ridges(across: Array, down: Array, allowed: Array) -> Array:
+def _ridges(image: Array, allowed: Array) -> Array:
     """Rows (x, y, nx, ny) where the slope over all channels (Di Zenzo 1986) exceeds 1 and peaks along its normal."""
-    height, width, channels = across.shape
-    strength, tensor = np.zeros((height, width), np.float32), np.zeros((height, width, 2), np.float32)
-    for row in range(height):
-        for column in range(width):
-            xx = xy = yy = 0.0
-            for channel in range(channels):
-                x, y = across[row, column, channel], down[row, column, channel]
-                xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
-            strength[row, column] = np.sqrt(np.sqrt((xx - yy) ** 2 + 4 * xy * xy))
-            tensor[row, column, 0], tensor[row, column, 1] = xx - yy, 2 * xy
+    height, width, channels = image.shape
+    strength, tensor = np.zeros((height, width), np.float32), np.empty((height, width, 2), np.float32)
+    for row in range(1, height - 1):
+        for column in range(1, width - 1):
+            above, below = allowed[row - 1], allowed[row + 1]
+            if above[column - 1] | above[column + 1] | below[column - 1] | below[column + 1] | allowed[row, column]:
+                xx = xy = yy = np.float32(0)
+                for channel in range(channels):
+                    x = image[row, column + 1, channel] - image[row, column - 1, channel]
+                    y = image[row + 1, column, channel] - image[row - 1, column, channel]
+                    xx, xy, yy = xx + x * x, xy + x * y, yy + y * y
+                if xx + yy > 0:
+                    strength[row, column] = np.sqrt(np.sqrt((xx - yy) ** 2 + 4 * xy * xy)) / 2
+                    tensor[row, column, 0], tensor[row, column, 1] = xx - yy, 2 * xy
     found, count = np.empty((height * width, 4)), 0
     for row in range(1, height - 1):
         for column in range(1, width - 1):
@@ -91,7 +106,8 @@ def _ridges(across: Array, down: Array, allowed: Array) -> Array:
                 continue
             angle = np.arctan2(tensor[row, column, 1], tensor[row, column, 0]) / 2
             x, y = np.cos(angle), np.sin(angle)
-            if across[row, column, 0] * x + down[row, column, 0] * y < 0:
+            first = image[row - 1 : row + 2, column - 1 : column + 2, 0]
+            if (first[1, 2] - first[1, 0]) * x + (first[2, 1] - first[0, 1]) * y < 0:
                 x, y = -x, -y
             before, after = bilinear(strength, column - x, row - y), bilinear(strength, column + x, row + y)
             if before < peak >= after:

@@ -8,7 +8,8 @@ from posefold.geometry import Array, Pose, Shape
 from posefold.geometry.crop import Crop
 from posefold.geometry.viewpoints import aim_at
 
-LAYER = 9
+SURVEY_LAYER = 9  # deep enough to tell an object from a room
+MATCH_LAYERS = (6, 8)  # shallower ones tell the points of one surface apart better
 GRID = 12
 SIZE = GRID * PATCH
 MARGIN = 1.12
@@ -19,7 +20,9 @@ WINDOW = np.hypot(*np.meshgrid(_STEPS, _STEPS)) < GRID / 2 + 0.2
 WINDOW_CENTRES = np.argwhere(WINDOW)[:, ::-1] * PATCH + (PATCH - 1) / 2
 
 
-def frame_object(shape: Shape, camera_from_object: Pose, size: int = SIZE, margin: float = MARGIN) -> Crop:
+def frame_object(
+    shape: Shape, camera_from_object: Pose, size: int = SIZE, margin: float = MARGIN, roll: float = 0.0
+) -> Crop:
     """The crop that holds the smallest circle around the object's outline, with a margin."""
     centre = camera_from_object.apply(shape.centre)
     aimed_from_camera, distance = aim_at(centre), float(np.linalg.norm(centre))
@@ -29,12 +32,12 @@ def frame_object(shape: Shape, camera_from_object: Pose, size: int = SIZE, margi
     flat = points[:, :2] / np.maximum(points[:, 2:], 0.1 * distance) * distance / unit
     (x, y), radius = cv2.minEnclosingCircle(flat.astype(np.float32))
     middle = aimed_from_camera.inverse().apply([x * unit, y * unit, distance])
-    return Crop.around(middle, radius * unit * margin, size)
+    return Crop.around(middle, radius * unit * margin, size, roll)
 
 
-def window_features(images: Array) -> Array:
-    """From crops (batch, SIZE, SIZE, 3) to the features (batch, patches of WINDOW, 384)."""
-    return load_backbone((LAYER,), threaded=False)(images, WINDOW)[0].patches
+def window_features(image: Array, layers: tuple[int, ...] = MATCH_LAYERS) -> Array:
+    """From a crop (SIZE, SIZE, 3) to the layers' features, side by side: (patches of WINDOW, 384 a layer)."""
+    return np.hstack([tokens.patches[0] for tokens in load_backbone(layers, threaded=False)(image[None], WINDOW)])
 
 
 def window_means(image: Array) -> Array:

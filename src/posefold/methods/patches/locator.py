@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import cv2
 
-from posefold.compute import parallel_map
+from posefold.compute import one_blas_thread, parallel_map
 from posefold.errors import UsageError
 from posefold.features.backbone import load_backbone
 from posefold.geometry import Array, Shape
 from posefold.geometry.crop import Photo
 from posefold.methods.detections import canonical_pose, pose_detection
-from posefold.methods.patches.framing import LAYER
+from posefold.methods.patches.framing import MATCH_LAYERS, SURVEY_LAYER
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.photo_features import PhotoFeatures
 from posefold.methods.patches.propose import Proposal, Proposer, Scene
@@ -33,7 +33,8 @@ class ShapeLocator:
             for target, arrays in zip(self.targets, features, strict=True)
             if "range_factor" in arrays
         }
-        load_backbone((LAYER,), threaded=False)
+        for layers in (SURVEY_LAYER,), MATCH_LAYERS:
+            load_backbone(layers, threaded=False)
 
     def locate(self, query: Query) -> list[Detection]:
         targets = [target for target in self.targets if query.objects is None or target.known.name in query.objects]
@@ -43,14 +44,17 @@ class ShapeLocator:
             raise UsageError("a 6DoF pose needs a camera; give --camera FILE or --fov DEGREES")
         photo, monochrome = Photo(query.image, query.camera), _is_monochrome(query.image)
         whole = Box(0, 0, query.camera.width, query.camera.height)
-        scene = Scene(survey(query.image, whole if query.box is None else _grown(query.box).intersection(whole)))
+        levels = survey(query.image, whole if query.box is None else _grown(query.box).intersection(whole))
+        with one_blas_thread():
+            scene = Scene(levels)
 
         def hunt(target: Target) -> Hunt:
-            proposals = target.proposer.propose(scene, _MOST_PROPOSALS, not (monochrome or target.shape.is_plain))
+            target = target.in_grey if monochrome else target
+            proposals = target.proposer.propose(scene, _MOST_PROPOSALS, target.shows_colour)
             if query.box is not None:  # it may be a tight one
                 strength = proposals[0].strength if proposals else 1.0
                 proposals.insert(0, Proposal(query.box.centre, 1.25 * max(query.box[2:]), strength))
-            return Hunt(target.in_grey if monochrome else target, proposals)
+            return Hunt(target, proposals)
 
         found = [pair for pair in search(photo, parallel_map(hunt, targets)) if pair[1].score >= query.min_score]
         detections = parallel_map(

@@ -3,23 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from posefold.compute import compiled
 from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Pose, Shape
 from posefold.geometry.crop import Crop, Photo
-from posefold.methods.patches.framing import SIZE, WINDOW_CENTRES, window_features
+from posefold.methods.patches.colours import USUAL_LIGHT, colour_coordinates
+from posefold.methods.patches.framing import SIZE, WINDOW_CENTRES, window_features, window_means
 from posefold.methods.patches.model import ShapeModel, nearest_rotations
 from posefold.methods.patches.pose_steps import accumulate, from_unit, project_along, take_step, to_unit
 
 _CENTRES = (WINDOW_CENTRES - (SIZE - 1) / 2).astype(np.float32)
 _STRAYING = 0.006 * (((_CENTRES[:, None] - _CENTRES) / PATCH) ** 2).sum(axis=-1)
 _SHORTLIST = 20
+_COLOUR_SHARE = 0.5
 _NEIGHBOURS = 4
 _TEMPERATURE = 0.05
 _HIDDEN = 0.25  # the cosine at which a patch is as likely hidden as matched
 _UNSEEN = 0.17  # the cosine granted beyond the image's border
-_INWARD_PULL = 0.965  # soft correspondences shrink the outline by about this much
+_INWARD_PULL = 0.955  # soft correspondences shrink the outline by about this much
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,30 +34,27 @@ class Match:
 class Look:
     """One crop of the photograph, described for one object."""
 
-    def __init__(self, shape: Shape, model: ShapeModel, photo: Photo, crop: Crop) -> None:
+    def __init__(self, shape: Shape, model: ShapeModel, photo: Photo, crop: Crop, use_colour: bool) -> None:
         self._shape, self._model = shape, model
         self.crop = crop
         self.image = photo.cut(crop)
-        self.features = window_features(self.image[None])[0]
-        self.descriptors = model.describe(self.features)
+        self.descriptors = model.describe(window_features(self.image))
         self.inside = photo.sees(crop, WINDOW_CENTRES)
+        self._colour_factors = _colour_factors(model.word_colours, window_means(self.image), _COLOUR_SHARE * use_colour)
+        self._compared: dict[int, Array] = {}  # by template
+        self._bent_templates: list[tuple[float, Array]] = []
 
     def matches(self, count: int) -> list[Match]:
         """The best distinct poses, best first."""
-        model = self._model
-        # Every second patch is enough to choose a shortlist.
-        similarities = self._similarities(slice(None, None, 2))
-        loose = _loose_scores(similarities, (model.starts + 1) // 2, model.cells[::2], _STRAYING)
-        fitted = []
-        for template in np.argsort(-loose)[:_SHORTLIST]:
-            pose = model.poses[template].copy()
-            pose[2, 3] *= self.crop.camera.fx / model.focals[template]
-            fitted.append((self._align(np.array([template]), pose, 3, 2, 1.5, 1, 1), pose))
+        self._bent_templates = self._bent_templates or self._bend_templates(
+            _SHORTLIST if count > 1 else _SHORTLIST // 2
+        )
         pooled = []
-        for _, pose in _distinct(fitted, count + 2):
+        for _, start in _distinct(self._bent_templates, count + 2):
+            pose = start.copy()
             # The neighbouring templates see the same parts under other light and clutter, so their errors average out.
             for _ in range(2):
-                similarity = self._align(nearest_rotations(model.poses, pose, _NEIGHBOURS), pose, 1.5, 1, 1)
+                similarity = self._align(nearest_rotations(self._model.poses, pose, _NEIGHBOURS), pose, 1.5, 1, 1)
             pose[:, 3] *= _INWARD_PULL
             pooled.append((similarity, pose))
         camera_from_crop = self.crop.crop_from_camera.inverse()
@@ -67,15 +67,42 @@ class Look:
         pose = to_unit(self._shape, self.crop.crop_from_camera @ camera_from_object)
         return self._align(nearest_rotations(self._model.poses, pose, _NEIGHBOURS), pose, 0.7)
 
-    def _similarities(self, patches: Array | slice) -> Array:
+    def _bend_templates(self, count: int) -> list[tuple[float, Array]]:
+        """The likeliest templates, each bent to the crop by itself."""
+        model, fitted = self._model, []
+        for template in self._ranked_templates()[:count]:
+            pose = model.poses[template].copy()
+            pose[2, 3] *= self.crop.camera.fx / model.focals[template]
+            fitted.append((self._align(np.array([template]), pose, 3, 2, 1.5, 1, 1), pose))
+        return fitted
+
+    def _ranked_templates(self) -> Array:
+        """Each patch's word stands in for it here, which ranks the templates as well at a tenth of the cost."""
+        model = self._model
+        similarities = model.word_descriptors @ self.descriptors.T * self._colour_factors
+        similarities[:, ~self.inside] = _UNSEEN
+        return np.argsort(-_loose_scores(similarities, model.words, model.starts, model.cells, _STRAYING))
+
+    def _compare(self, patches: Array) -> Array:
         similarities = self._model.similarities(patches, self.descriptors)
+        similarities *= self._colour_factors[self._model.words[patches]]
         similarities[:, ~self.inside] = _UNSEEN
         return similarities
 
     def _align(self, templates: Array, pose: Array, *spreads: float) -> float:
-        patches = self._model.patches_of(templates)
-        matched = self._similarities(patches), self._model.points[patches], self._model.offsets[patches]
+        model = self._model
+        for template in templates:
+            if template not in self._compared:
+                self._compared[template] = self._compare(model.patches_of([template]))
+        patches = model.patches_of(templates)
+        matched = np.vstack([self._compared[one] for one in templates]), model.points[patches], model.offsets[patches]
         return _soft_pnp(*matched, _CENTRES, pose, self.crop.camera.fx, np.array(spreads, float) * PATCH)
+
+
+def _colour_factors(word_colours: Array, seen: Array, share: float) -> Array:
+    """(words, patches seen): about 1 where the colours agree, and less on an occluder or the clutter."""
+    gaps = cdist(colour_coordinates(USUAL_LIGHT * word_colours), colour_coordinates(seen), "sqeuclidean")
+    return np.asarray((1 - share + share / (1 + gaps)) / (1 - 0.35 * share), np.float32)
 
 
 def _distinct(scored: list[tuple[float, Array]], count: int) -> list[tuple[float, Array]]:
@@ -89,17 +116,20 @@ def _distinct(scored: list[tuple[float, Array]], count: int) -> list[tuple[float
 
 
 @compiled
-def _loose_scores(similarities: Array, starts: Array, cells: Array, penalties: Array) -> Array:
-    """For each template, the mean of its patches' best similarities, less a penalty for straying from their place."""
-    scores = np.zeros(len(starts) - 1)
+def _loose_scores(similarities: Array, words: Array, starts: Array, cells: Array, penalties: Array) -> Array:
+    """For each template, the mean of its words' best similarities, less a penalty for straying from their place."""
+    scores, known = np.zeros(len(starts) - 1), np.full(similarities.shape, -1, np.int32)
     for template in range(len(scores)):
         for patch in range(starts[template], starts[template + 1]):
-            row, penalty = similarities[patch], penalties[cells[patch]]
-            best = np.int32(0)  # in whole numbers, whose maximum the compiler vectorises
-            for cell in range(len(row)):
-                best = max(best, np.int32((row[cell] - penalty[cell]) * np.float32(1024)))
-            scores[template] += best
-        scores[template] /= 1024 * max(starts[template + 1] - starts[template], 1)
+            word, place = words[patch], cells[patch]
+            if known[word, place] < 0:
+                row, penalty = similarities[word], penalties[place]
+                best = np.int32(0)  # in whole numbers, whose maximum the compiler vectorises
+                for cell in range(len(row)):
+                    best = max(best, np.int32((row[cell] - penalty[cell]) * np.float32(1024)))
+                known[word, place] = best
+            scores[template] += known[word, place]
+        scores[template] /= 1024 * (starts[template + 1] - starts[template])
     return scores
 
 

@@ -1,5 +1,6 @@
 """What is kept of the templates: short descriptors for matching, and a vocabulary for proposing."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 
 import numpy as np
@@ -8,12 +9,14 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from posefold.errors import LibraryError
+from posefold.features.dinov2_graph import WIDTH
 from posefold.geometry import Array
 from posefold.geometry.vectors import unit
-from posefold.methods.patches.framing import WINDOW
+from posefold.methods.patches.framing import MATCH_LAYERS, WINDOW
 from posefold.methods.patches.templates import Template
 from posefold.methods.protocol import Features
 
+_FEATURES = len(MATCH_LAYERS) * WIDTH
 _DIMENSIONS = 128
 _WORDS = 512
 _SAME_POINT = 0.1  # radii
@@ -32,14 +35,15 @@ class ShapeModel:
     descriptors: Array  # (patches, _DIMENSIONS) int8: unit vectors times 127 over `descriptor_peak`
     descriptor_peak: Array  # (1,)
     words: Array  # (patches,) rows of the vocabulary
-    vocabulary: Array  # (words, 384) mean features
+    vocabulary: Array  # (words, 384) mean features of the survey's layer
+    word_descriptors: Array  # (words, _DIMENSIONS) unit vectors
     word_colours: Array  # (words, 3)
-    mean: Array  # (384,) of the object's features
-    projection: Array  # (384, _DIMENSIONS)
+    mean: Array  # (_FEATURES,) of the object's features
+    projection: Array  # (_FEATURES, _DIMENSIONS)
 
     @classmethod
     def from_templates(cls, templates: list[Template]) -> "ShapeModel":
-        features = np.concatenate([template.features[template.cells] for template in templates], dtype=np.float32)
+        features = np.concatenate([template.features for template in templates], dtype=np.float32)
         mean = features.mean(axis=0)
         features -= mean
         starts = np.cumsum([0, *(len(template.cells) for template in templates)])
@@ -47,6 +51,7 @@ class ShapeModel:
         descriptors = unit(features @ projection)
         peak = np.abs(descriptors).max()
         words, averaging = _cluster(descriptors)
+        surveyed = np.concatenate([one.survey_features[one.cells] for one in templates], dtype=np.float32)
         return cls(
             poses=np.array([template.pose for template in templates]),
             focals=np.array([template.focal for template in templates]),
@@ -57,7 +62,8 @@ class ShapeModel:
             descriptors=np.rint(descriptors * (127 / peak)).astype(np.int8),
             descriptor_peak=np.array([peak]),
             words=words.astype(np.int16),
-            vocabulary=averaging @ features + mean,
+            vocabulary=averaging @ surveyed,
+            word_descriptors=unit(averaging @ descriptors),
             word_colours=averaging @ np.concatenate([template.colours for template in templates], dtype=np.float32),
             mean=mean,
             projection=projection,
@@ -72,8 +78,9 @@ class ShapeModel:
         model = cls(**{field.name: features.get(field.name, np.empty(0)) for field in fields(cls)})
         templates, patches, words = model.focals.size, model.cells.size, model.word_colours.size // 3
         shapes = {"poses": (templates, 3, 4), "starts": (templates + 1,), "points": (patches, 3), "words": (patches,)}
-        shapes |= {"offsets": (patches, 2), "descriptors": (patches, _DIMENSIONS), "vocabulary": (words, 384)}
-        shapes |= {"word_colours": (words, 3), "cells": (patches,), "projection": (384, _DIMENSIONS)}
+        shapes |= {"offsets": (patches, 2), "descriptors": (patches, _DIMENSIONS), "vocabulary": (words, WIDTH)}
+        shapes |= {"word_colours": (words, 3), "cells": (patches,), "projection": (_FEATURES, _DIMENSIONS)}
+        shapes |= {"word_descriptors": (words, _DIMENSIONS), "mean": (_FEATURES,)}
         if not (
             all(getattr(model, name).shape == shape for name, shape in shapes.items())
             and (model.starts[0], model.starts[-1]) == (0, patches)
@@ -85,13 +92,13 @@ class ShapeModel:
         return model
 
     def describe(self, features: Array) -> Array:
-        """Backbone features (..., 384) as unit descriptors."""
+        """Backbone features (..., _FEATURES) as unit descriptors."""
         return unit((features - self.mean) @ self.projection)
 
-    def patches_of(self, templates: Array) -> Array:
+    def patches_of(self, templates: Iterable[int]) -> Array:
         return np.concatenate([np.arange(self.starts[index], self.starts[index + 1]) for index in templates])
 
-    def similarities(self, patches: Array | slice, descriptors: Array) -> Array:
+    def similarities(self, patches: Array, descriptors: Array) -> Array:
         """Cosines (patches, WINDOW's patches) between stored patches and those of a crop."""
         return np.asarray(self.descriptors[patches].astype(np.float32) @ (descriptors.T * (self.descriptor_peak / 127)))
 

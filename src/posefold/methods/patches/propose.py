@@ -8,6 +8,7 @@ import numpy as np
 from posefold.compute import compiled
 from posefold.geometry import Array
 from posefold.geometry.vectors import unit
+from posefold.methods.patches.colours import USUAL_LIGHT, colour_coordinates
 from posefold.methods.patches.framing import GRID, WINDOW
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.reference import drawn_statistics
@@ -17,6 +18,7 @@ _FINEST_SPANS = (4.5, 6.0, 8.0, 10.5)  # patches across a template's window
 _COARSER_SPANS = (7.0, 9.3, 12.0)
 _LARGEST_SPAN = 14.0  # on the coarsest level only, for an object that fills the image
 _BORDER = 7
+_STEPS = 400  # in a response of 1. Responses are bytes, so that the maps of all words stay in the processor's cache
 _UNDERESTIMATE = 1.14  # a template that lies well inside the object still matches
 _PLACES = (np.argwhere(WINDOW) - (GRID - 1) / 2) / GRID
 
@@ -39,28 +41,29 @@ class Scene:
         drawn_mean, drawn_covariance = drawn_statistics()
         gap = drawn_mean - self.mean
         covariance = (features.T @ features / len(features) + drawn_covariance) / 2 + np.outer(gap, gap)
-        variances, axes = np.linalg.eigh(covariance)
-        self.whitening = axes * (variances + 0.1 * variances.mean()) ** -0.5
+        covariance += 0.1 * covariance.diagonal().mean() * np.eye(len(covariance), dtype=np.float32)
+        self.whitening = np.linalg.inv(np.linalg.cholesky(covariance)).T
         self.descriptors = unit(features @ self.whitening)
-        self.colours = _colour_coordinates(np.concatenate([level.colours.reshape(-1, 3) for level in levels]))
+        self.colours = colour_coordinates(np.concatenate([level.colours.reshape(-1, 3) for level in levels]))
 
 
 class Proposer:
     def __init__(self, model: ShapeModel) -> None:
         self._vocabulary = model.vocabulary
-        self._colours = _colour_coordinates(0.75 * model.word_colours)
+        self._colours = colour_coordinates(USUAL_LIGHT * model.word_colours)
         self._layouts = {span: _layout(model, span) for span in (*_FINEST_SPANS, *_COARSER_SPANS, _LARGEST_SPAN)}
 
     def propose(self, scene: Scene, count: int, use_colour: bool) -> list[Proposal]:
         """The strongest distinct places, strongest first."""
-        likeness = unit((self._vocabulary - scene.mean) @ scene.whitening) @ scene.descriptors.T
+        words = unit((self._vocabulary - scene.mean) @ scene.whitening)
         peaks, start = [], 0
         for index, level in enumerate(scene.levels):
             rows, columns = level.features.shape[:2]
             patches = slice(start, start + rows * columns)
             start = patches.stop
             colours = np.ascontiguousarray(scene.colours[patches].T)
-            responses = _responses(likeness, patches.start, self._colours, colours, 0.7 * use_colour, rows, columns)
+            likeness = words @ scene.descriptors[patches].T
+            responses = _responses(likeness, self._colours, colours, 0.7 * use_colour, rows, columns)
             spans = _COARSER_SPANS if index else _FINEST_SPANS
             for span in (*spans, _LARGEST_SPAN) if level is scene.levels[-1] else spans:
                 scores = _slide(responses, *self._layouts[span], rows, columns)
@@ -71,12 +74,6 @@ class Proposer:
                 sizes = np.full(len(down), span * level.pitch.mean() * _UNDERESTIMATE)
                 peaks.append(np.column_stack([centres, sizes, scores[down, across]]))
         return _strongest(np.concatenate(peaks), count)
-
-
-def _colour_coordinates(colours: Array) -> Array:
-    """Hue and log brightness, scaled so that other light moves a colour by about 1."""
-    totals = colours.sum(axis=1, keepdims=True, dtype=np.float32) + 30
-    return np.hstack([(colours + np.float32(10)) / totals / 0.1, np.log(totals) / 1.2]).astype(np.float32)
 
 
 def _layout(model: ShapeModel, span: float) -> tuple[Array, Array, Array]:
@@ -105,14 +102,14 @@ def _strongest(peaks: Array, count: int) -> list[Proposal]:
 
 @compiled
 def _responses(
-    likeness: Array, first: int, word_colours: Array, colours: Array, colour_share: float, rows: int, columns: int
+    likeness: Array, word_colours: Array, colours: Array, colour_share: float, rows: int, columns: int
 ) -> Array:
     """Each word's likeness, lowered where the colour differs, as a flattened map with a border of zeros.
 
     It is then about squared, so that a few strong matches of a half-hidden object outweigh many faint ones.
     """
     stride = columns + 2 * _BORDER
-    responses = np.zeros((len(likeness), (rows + 2 * _BORDER + 1) * stride), np.float32)
+    responses = np.zeros((len(likeness), (rows + 2 * _BORDER + 1) * stride), np.uint8)
     share, one, gaps = np.float32(colour_share), np.float32(1), np.empty(rows * columns, np.float32)
     for word in range(len(likeness)):
         gaps[:] = 0
@@ -120,14 +117,15 @@ def _responses(
             own, seen = word_colours[word, axis], colours[axis]
             for patch in range(len(gaps)):
                 gaps[patch] += (seen[patch] - own) ** 2
-        alike = likeness[word, first:]
+        alike = likeness[word]
         for patch in range(len(gaps)):
             response = alike[patch] * (one - share + share / (one + gaps[patch]))
-            gaps[patch] = max(response, np.float32(0)) * (response + np.float32(0.1))
+            response = max(response, np.float32(0)) * (response + np.float32(0.1))
+            gaps[patch] = min(response * np.float32(_STEPS) + np.float32(0.5), np.float32(255))
         for row in range(rows):
             source, target = gaps[row * columns :], responses[word, (row + _BORDER) * stride + _BORDER :]
             for column in range(columns):
-                target[column] = source[column]
+                target[column] = np.int32(source[column])
     return responses
 
 
@@ -135,14 +133,14 @@ def _responses(
 def _slide(responses: Array, starts: Array, words: Array, offsets: Array, rows: int, columns: int) -> Array:
     """At each place, the mean response of the best template (as in LINEMOD, Hinterstoisser et al. 2012)."""
     stride = columns + 2 * _BORDER
-    best, total = np.zeros(rows * stride, np.float32), np.empty(rows * stride, np.float32)
+    best, total = np.zeros(rows * stride, np.float32), np.empty(rows * stride, np.uint16)
     for template in range(len(starts) - 1):
         total[:] = 0
         for patch in range(starts[template], starts[template + 1]):
             shifted = responses[words[patch], offsets[patch, 0] * stride + offsets[patch, 1] :]
             for place in range(len(total)):
                 total[place] += shifted[place]
-        share = np.float32(1 / (starts[template + 1] - starts[template]))
+        share = np.float32(1 / _STEPS / (starts[template + 1] - starts[template]))
         for place in range(len(total)):
-            best[place] = max(best[place], total[place] * share)
+            best[place] = max(best[place], np.float32(total[place]) * share)
     return best.reshape(rows, stride)[:, :columns].copy()

@@ -12,7 +12,7 @@ from posefold.methods.patches.templates import draw_templates
 from posefold.records import no_progress
 from posefold.synthetic.objects import generated_object
 
-_VERSION = 1
+_VERSION = 2
 _SEEDS = range(1000, 1030)
 
 
@@ -34,6 +34,6 @@ def _measure() -> tuple[Array, Array]:
     for seed in _SEEDS:
         shape = generated_object(seed)
         templates += draw_templates(shape.without_colour() if seed % 3 else shape, 6, 1, no_progress, "", seed)
-    on_objects = np.concatenate([template.features[template.cells] for template in templates], dtype=np.float32)
-    everywhere = np.concatenate([template.features for template in templates], dtype=np.float32)
+    on_objects = np.concatenate([template.survey_features[template.cells] for template in templates], dtype=np.float32)
+    everywhere = np.concatenate([template.survey_features for template in templates], dtype=np.float32)
     return on_objects.mean(axis=0), np.cov(everywhere, rowvar=False, dtype=np.float32)

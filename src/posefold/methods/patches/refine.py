@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from posefold.compute import compiled
@@ -11,7 +12,7 @@ from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
 from posefold.methods.patches.appearance import fit_appearance, foreground_odds
 from posefold.methods.patches.edge_fit import STEP, fit_edges
-from posefold.methods.patches.edges import Edges, bilinear, find_edges, slopes
+from posefold.methods.patches.edges import Edges, bilinear, find_edges, smooth
 from posefold.methods.patches.framing import frame_object
 from posefold.methods.patches.pose_steps import from_unit, to_unit
 
@@ -24,8 +25,8 @@ class _Round(NamedTuple):
     region_weight: float = 1.0  # colours widen the reach, and slopes place an edge more exactly
 
 
-_ROUGH = (_Round(80, 9, (5, 4, 3)), _Round(80, 7, (3, 2, 2)))
-_FINE = (_Round(112, 7, (3, 2, 1.5), 12), _Round(144, 7, (2, 1.5, 1), 12), _Round(144, 4, (1.5, 1, 0.7)))
+_ROUGH = (_Round(80, 9, (5, 4, 3, 2)),)
+_FINE = (_Round(96, 8, (4, 3, 2, 1.5), 8), _Round(128, 6, (2, 1.5, 1), 8), _Round(144, 4, (1.5, 1, 0.7)))
 _POLISH = (_Round(256, 12, (2, 1.5, 1), 40), _Round(400, 8, (1.5, 1, 0.7), 10), _Round(400, 3, (1, 0.7, 0.5), 0, 0.2))
 _WORTH_POLISHING = 0.38
 _MARGIN = 1.3
@@ -41,7 +42,8 @@ class Fit:
     outline_support: float  # the share of the outline that lies on an edge
     inner_support: float  # the same for the edges inside it
     sharpness: float  # the share of all edges that fit better here than a few pixels away
-    tint: float  # see Appearance
+    outline_sharpness: float  # the same for each kind, drawn towards a low value where there are few
+    inner_sharpness: float
 
 
 def refine(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
@@ -59,7 +61,8 @@ def fine_fit(shape: Shape, photo: Photo, rough: Fit) -> Fit:
     size = int(2 * photo.camera.fx / frame_object(shape, fit.camera_from_object, 2, _MARGIN).camera.fx)
     if size < 1.25 * _FINE[-1].size or fit.sharpness < _WORTH_POLISHING:
         return fit
-    return _rounds(shape, photo, fit.camera_from_object, [one._replace(size=min(size, one.size)) for one in _POLISH])
+    rounds = _POLISH if size > _POLISH[0].size else _POLISH[-1:]
+    return _rounds(shape, photo, fit.camera_from_object, [one._replace(size=min(size, one.size)) for one in rounds])
 
 
 def _rounds(shape: Shape, photo: Photo, camera_from_object: Pose, rounds: Sequence[_Round]) -> Fit:
@@ -89,21 +92,23 @@ def _one_round(shape: Shape, photo: Photo, camera_from_object: Pose, this: _Roun
     pose, points = to_unit(shape, crop_from_object), (edges.points - shape.centre) / shape.radius
     odds = np.exp(evidence) * seen[:, None]
     pose, information, found = fit_edges(pose, crop.camera.fx, points, edges.normals, odds, this.spreads, this.restarts)
-    support = found / (found + 1)
+    support, sharpness = found / (found + 1), found / (found + odds.mean(axis=1) + 0.3)
     unit_from_step = np.kron(np.diag([1, 1 / shape.radius]), crop.crop_from_camera.rotation)
     return Fit(
         crop.crop_from_camera.inverse() @ from_unit(shape, pose),
         information=unit_from_step.T @ information @ unit_from_step,
         outline_support=float(support[outline].sum() / (seen[outline].sum() + 1)),
         inner_support=float((support[inner].sum() + 5) / (seen[inner].sum() + 10)),
-        sharpness=float((found / (found + odds.mean(axis=1) + 0.3)).sum() / (seen.sum() + 1)),
-        tint=appearance.tint,
+        sharpness=float(sharpness.sum() / (seen.sum() + 1)),
+        outline_sharpness=float((sharpness[outline].sum() + 1) / (seen[outline].sum() + 5)),
+        inner_sharpness=float((sharpness[inner].sum() + 3) / (seen[inner].sum() + 10)),
     )
 
 
 def slope_evidence(edges: Edges, photograph: Array, half: int) -> Array:
     """The log odds (edges, samples) of an edge at each distance along its normal, from the photograph's slope."""
-    across, down = slopes(photograph, 0.8)
+    image = smooth(photograph, 0.8)
+    across, down = (cv2.Sobel(image, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))
     # Where the photograph is calm, a faint edge means as much as a bold one does in clutter.
     faint = float(np.clip(2 * np.median(np.abs(across[::3, ::3]) + np.abs(down[::3, ::3])), *_FAINT))
     return _sample_slopes(edges.pixels, edges.normals, edges.contrasts, across / faint, down / faint, half)

@@ -14,13 +14,16 @@ from posefold.methods.patches.framing import SIZE
 from posefold.methods.patches.match import Match
 from posefold.methods.patches.propose import Proposal
 from posefold.methods.patches.target import Target
-from posefold.methods.patches.verify import Verdict
+from posefold.methods.patches.verify import CERTAIN, Verdict
+from posefold.records import DEFAULT_MIN_SCORE
 
-_SURE = 0.5
-_GLANCES, _EXAMINATIONS = 40, 12  # in a round, so that a large library costs little more than its proposals
-_CLOSE_SECOND = 0.65  # a proposal weaker than this share of its object's next one waits for a later round
-_HOPELESS = 0.16  # a first glance with less similarity
-_CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.23  # few wrong places reach these
+_FAINT = 0.007
+_DOUBTS = 4  # verdicts that are reconsidered in each framing
+_OTHER_FRAMINGS = (1.5, 22.0), (1.15, -20.0)  # margin and roll
+_GLANCES, _EXAMINATIONS = 60, 16  # in a round, so that a large library costs little more than its proposals
+_CLOSE_SECOND = 0.7  # a proposal weaker than this share of its object's next one waits for a later round
+_HOPELESS = 0.18  # a first glance with less similarity
+_CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.29  # few wrong places reach these
 _MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
 
 
@@ -38,11 +41,12 @@ class Hunt:
 
     def record(self, proposal: Proposal, match: Match, verdict: Verdict) -> bool:
         """Whether it is a copy that had not been found yet."""
-        is_new = verdict.score >= _SURE and not any(other.shares_region(verdict) for other in self.sure_verdicts)
+        is_known = any(other.shares_region(verdict) for other in self.sure_verdicts)
+        is_new = verdict.score >= DEFAULT_MIN_SCORE and not is_known
         if is_new:
             if not self.sure_verdicts:  # a further copy must show nearly as well as the first, or well by itself
-                self.least_strength = min(0.45 * proposal.strength, _CLEAR_STRENGTH)
-                self.least_similarity = min(0.7 * match.similarity, _CLEAR_SIMILARITY)
+                self.least_strength = min(0.5 * proposal.strength, _CLEAR_STRENGTH)
+                self.least_similarity = min(0.75 * match.similarity, _CLEAR_SIMILARITY)
             self.misses = 0
         else:
             self.misses += 1
@@ -56,7 +60,7 @@ class Hunt:
 
     @property
     def sure_verdicts(self) -> list[Verdict]:
-        return [verdict for verdict in self.verdicts if verdict.score >= _SURE]
+        return [verdict for verdict in self.verdicts if verdict.score >= DEFAULT_MIN_SCORE]
 
 
 def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
@@ -67,7 +71,26 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
         active = [hunt for hunt in hunts if hunt.misses < 2]
         _drop_claimed(photo, active, [(hunt, verdict) for hunt in hunts for verdict in hunt.sure_verdicts])
         found_more = _round(photo, active, 3)
-    verdicts = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
+    kept = _survivors([(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts])
+    for framing in _OTHER_FRAMINGS:
+        kept = _survivors(kept + _reconsidered(photo, kept, *framing))
+    return kept
+
+
+def _reconsidered(
+    photo: Photo, kept: list[tuple[Target, Verdict]], margin: float, roll: float
+) -> list[tuple[Target, Verdict]]:
+    """The best doubtful verdicts, looked at anew. A weak one counts only as its object's best."""
+    firsts = dict(reversed(kept))
+    doubtful = [
+        (target, verdict)
+        for target, verdict in kept
+        if (_FAINT if firsts[target] is verdict else DEFAULT_MIN_SCORE / 2) < verdict.score < CERTAIN
+    ]
+    return parallel_map(lambda pair: (pair[0], pair[0].reconsider(photo, pair[1], margin, roll)), doubtful[:_DOUBTS])
+
+
+def _survivors(verdicts: list[tuple[Target, Verdict]]) -> list[tuple[Target, Verdict]]:
     kept: list[tuple[Target, Verdict]] = []
     for target, verdict in sorted(verdicts, key=lambda entry: -entry[1].log_odds):
         is_ahead = verdict.fit.camera_from_object.apply(target.shape.centre)[2] > 0
@@ -111,7 +134,7 @@ def _drop_claimed(photo: Photo, hunts: list[Hunt], claims: list[tuple[Hunt, Verd
         for owner, verdict in claims:
             # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
             alike = abs(np.log(proposal.span * verdict.crop.camera.fx / (SIZE * photo.camera.fx))) < 0.45
-            if alike and verdict.score > 0.9 and verdict.share_within(verdict.visible, rays) > 0.5:
+            if alike and verdict.score > CERTAIN and verdict.share_within(verdict.visible, rays) > 0.5:
                 return False
             if owner is hunt and verdict.share_within(verdict.covered, rays) > 0.5:
                 return False

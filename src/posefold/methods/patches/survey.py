@@ -9,12 +9,12 @@ import numpy as np
 from posefold.compute import parallel_map
 from posefold.features.backbone import PATCH, load_backbone
 from posefold.geometry import Array
-from posefold.methods.patches.framing import LAYER
+from posefold.methods.patches.framing import SURVEY_LAYER
 from posefold.records import Box
 
 MOST_PATCHES = 2700  # in the finest level: 60 by 45
 _FINEST_PITCH = 8  # pixels a patch; enlarging an image further shows nothing new
-_TILE = 32  # attention costs the square of a tile's patches
+_TILE, _UNTILED = 24, 32  # patches a side: attention costs the square of a tile's patches
 _OVERLAP = 1
 
 
@@ -40,7 +40,7 @@ def survey(image: Array, region: Box, most_patches: int = MOST_PATCHES) -> list[
         )
         images.append(image)
         pitch *= 2
-    backbone = load_backbone((LAYER,), threaded=False)
+    backbone = load_backbone((SURVEY_LAYER,), threaded=False)
     features = [np.empty((len(image) // PATCH, image.shape[1] // PATCH, 384), np.float32) for image in images]
 
     def run_tile(tile: tuple[int, tuple[int, int], tuple[int, int]]) -> None:
@@ -59,7 +59,8 @@ def survey(image: Array, region: Box, most_patches: int = MOST_PATCHES) -> list[
         for down in _spans(len(grid))
         for across in _spans(grid.shape[1])
     ]
-    parallel_map(run_tile, tiles)
+    # The largest first, so that the cores finish together.
+    parallel_map(run_tile, sorted(tiles, key=lambda tile: -np.ptp(tile[1]) * np.ptp(tile[2])))
     levels = []
     for image, grid in zip(images, features, strict=True):
         pitches = np.array([width / grid.shape[1], height / len(grid)])
@@ -69,4 +70,5 @@ def survey(image: Array, region: Box, most_patches: int = MOST_PATCHES) -> list[
 
 
 def _spans(length: int) -> list[tuple[int, int]]:
-    return list(pairwise(int(edge) for edge in np.linspace(0, length, -(-length // _TILE) + 1)))
+    count = 1 if length <= _UNTILED else -(-length // _TILE)
+    return list(pairwise(int(edge) for edge in np.linspace(0, length, count + 1)))

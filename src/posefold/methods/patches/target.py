@@ -14,10 +14,10 @@ from posefold.methods.patches.mirror import shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
 from posefold.methods.patches.refine import Fit, fine_fit, rough_fit
-from posefold.methods.patches.verify import Verdict, verify
-from posefold.records import KnownObject
+from posefold.methods.patches.verify import CERTAIN, Verdict, verify
+from posefold.records import DEFAULT_MIN_SCORE, KnownObject
 
-_MARGIN = 1.15
+_MARGIN = 1.22
 _RIVALS = 4
 _WEAKEST_RIVAL = 0.17
 _RIVAL_SHARE = 0.85  # of the best match's similarity
@@ -26,8 +26,11 @@ _RIVAL_SHARE = 0.85  # of the best match's similarity
 class Target:
     """`shape` is the one that is drawn: the known object's, with no more faces than a crop can show."""
 
-    def __init__(self, known: KnownObject, shape: Shape, model: ShapeModel, proposer: Proposer) -> None:
+    def __init__(
+        self, known: KnownObject, shape: Shape, model: ShapeModel, proposer: Proposer, monochrome: bool = False
+    ) -> None:
         self.known, self.shape, self.model, self.proposer = known, shape, model, proposer
+        self.shows_colour = not (monochrome or shape.is_plain)
 
     @cached_property
     def in_grey(self) -> "Target":
@@ -39,34 +42,51 @@ class Target:
             return np.repeat(cv2.cvtColor(colours.reshape(-1, 1, 3), cv2.COLOR_RGB2GRAY), 3).reshape(colours.shape)
 
         shape = replace(self.shape, colours=grey(self.shape.colours), texture=grey(self.shape.texture))
-        return Target(self.known, shape, self.model, self.proposer)
+        return Target(self.known, shape, self.model, self.proposer, monochrome=True)
 
     def glance(self, photo: Photo, proposal: Proposal) -> Match:
         """A first rough pose, at a quarter of the cost of a verdict."""
         steps = proposal.span / 2 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
         rays = photo.camera.rays(proposal.centre + steps)
         crop = Crop.around(rays[0], float(np.linalg.norm(rays[1:] - rays[0], axis=1).mean()), SIZE)
-        return Look(self.shape, self.model, photo, crop).matches(1)[0]
+        return Look(self.shape, self.model, photo, crop, self.shows_colour).matches(1)[0]
 
     def examine(self, photo: Photo, match: Match) -> Verdict:
         """Look again, framed as the templates are; refine the poses that nearly tie; keep the best."""
         for _ in range(2):
             look = self.look_at(photo, match.camera_from_object)
-            match, *rivals = look.matches(_RIVALS)
-            if self._is_framed(look, match.camera_from_object, 0.15):
+            matches = look.matches(_RIVALS)
+            match = matches[0]
+            if self._is_framed(look, match.camera_from_object, 0.2):
                 break
-        close = [rival for rival in rivals if rival.similarity > max(_RIVAL_SHARE * match.similarity, _WEAKEST_RIVAL)]
-        verdict = self._best_of(photo, look, [one.camera_from_object for one in (match, *close)], 2)
+        return self._judge(photo, look, matches)
+
+    def reconsider(self, photo: Photo, verdict: Verdict, margin: float, roll: float) -> Verdict:
+        """The better of this verdict and one from another framing.
+
+        A crop that cut off a part confirms the pose that it was framed on, and a turned crop makes other mistakes.
+        """
+        crop = frame_object(self.shape, verdict.fit.camera_from_object, margin=margin, roll=roll)
+        look = Look(self.shape, self.model, photo, crop, self.shows_colour)
+        return self._judge(photo, look, look.matches(_RIVALS), verdict)
+
+    def _judge(self, photo: Photo, look: Look, matches: list[Match], standing: Verdict | None = None) -> Verdict:
+        least = max(_RIVAL_SHARE * matches[0].similarity, _WEAKEST_RIVAL)
+        close = matches[:1] + [rival for rival in matches[1:] if rival.similarity > least]
         is_large = look.crop.camera.fx < photo.camera.fx
-        is_open = verdict.score < 0.9 or (len(close) == len(rivals) > 0 and not self.known.symmetry)
+        enough = 1.0 if is_large else CERTAIN
+        verdict = self._best_of(photo, look, [one.camera_from_object for one in close], 2, enough, standing)
+        if verdict is standing:
+            return verdict
+        is_open = verdict.score < CERTAIN or (len(close) == len(matches) > 1 and not self.known.symmetry)
         if is_large and is_open and verdict.fit.outline_support > 0.7 and not verdict.cues.recoloured:
             # Patches miss the small hole or handle that tells an object from itself turned round, and with this many
             # pixels the edges can decide.
-            further = [rival.camera_from_object for rival in look.matches(10)[1 + len(close) :]]
+            further = [rival.camera_from_object for rival in look.matches(10)[len(close) :]]
             half_turns = [Symmetry.about(axis, 2, centre).discrete[0] for centre, axis in self._principal_axes]
             turned = [verdict.fit.camera_from_object @ turn for turn in half_turns]
-            verdict = max(verdict, self._best_of(photo, look, turned + further, 3), key=lambda one: one.log_odds)
-        if is_large and self.shape.is_plain and verdict.score > 0.5:
+            verdict = self._best_of(photo, look, turned + further, 3, enough, verdict)
+        if is_large and self.shape.is_plain and verdict.score > DEFAULT_MIN_SCORE:
             mirrored = shows_mirror_image(self.shape, self._principal_axes, photo, verdict.fit)
             verdict = replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
         return verdict
@@ -78,15 +98,31 @@ class Target:
         centre = self.shape.centre + self.shape.radius * points.mean(axis=0)
         return [(centre, axis) for axis in np.linalg.eigh(np.cov(points.T))[1].T]
 
-    def _best_of(self, photo: Photo, look: Look, starts: list[Pose], most: int) -> Verdict:
+    def _best_of(
+        self, photo: Photo, look: Look, starts: list[Pose], most: int, enough: float, best: Verdict | None
+    ) -> Verdict:
+        """Verify at `most` so many of the starts, until one has a score of `enough`. `best` is the one to beat."""
         fits = [rough_fit(self.shape, photo, start) for start in starts]
-        verdicts = []
         for contender in self._contenders(look, fits)[:most]:
+            if best and (
+                best.score > enough or self._is_near(contender.camera_from_object, best.fit.camera_from_object)
+            ):
+                continue
             fit = fine_fit(self.shape, photo, contender)
             framed = self._is_framed(look, fit.camera_from_object, 0.3)
             own_look = look if framed else self.look_at(photo, fit.camera_from_object)
-            verdicts.append(verify(self.shape, self.model, photo, own_look, fit))
-        return max(verdicts, key=lambda verdict: verdict.log_odds)
+            verdict = verify(self.shape, self.model, photo, own_look, fit)
+            best = verdict if best is None or verdict.log_odds > best.log_odds else best
+        assert best is not None
+        return best
+
+    def _is_near(self, pose: Pose, other: Pose) -> bool:
+        """Whether refining the one would only give the other again."""
+        other = self.known.symmetry.nearest(other, pose)
+        centre, other_centre = pose.apply(self.shape.centre), other.apply(self.shape.centre)
+        return bool(
+            pose.degrees_to(other) < 7 and np.linalg.norm(centre - other_centre) < 0.04 * np.linalg.norm(centre)
+        )
 
     def _contenders(self, look: Look, fits: list[Fit]) -> list[Fit]:
         """The distinct fits that come close to the best, best first, by what costs no pass of the backbone."""
@@ -103,7 +139,8 @@ class Target:
         return kept
 
     def look_at(self, photo: Photo, camera_from_object: Pose) -> Look:
-        return Look(self.shape, self.model, photo, frame_object(self.shape, camera_from_object, margin=_MARGIN))
+        crop = frame_object(self.shape, camera_from_object, margin=_MARGIN)
+        return Look(self.shape, self.model, photo, crop, self.shows_colour)
 
     def _is_framed(self, look: Look, camera_from_object: Pose, tolerance: float) -> bool:
         """Whether the look's place and size suit the pose, within this share of its radius."""

@@ -8,17 +8,26 @@ import numpy as np
 from posefold.compute import parallel_map
 from posefold.errors import InputError
 from posefold.features.backbone import PATCH
+from posefold.features.dinov2_graph import WIDTH
 from posefold.geometry import Array, Light, Pose, Rendering, Shape, render
 from posefold.geometry.pose import rotation_from_vector
 from posefold.geometry.viewpoints import look_at, sphere_directions
-from posefold.methods.patches.framing import SIZE, WINDOW_CENTRES, frame_object, window_features, window_means
+from posefold.methods.patches.framing import (
+    MATCH_LAYERS,
+    SIZE,
+    SURVEY_LAYER,
+    WINDOW_CENTRES,
+    frame_object,
+    window_features,
+    window_means,
+)
 from posefold.methods.patches.pose_steps import to_unit
 from posefold.records import Progress
 from posefold.synthetic.clutter import clutter
 
 _DISTANCE = 8  # radii
 _DRAWN = 224
-_BACKGROUND = 900
+_BACKGROUND = 360
 _LEAST_COVER = 0.25
 _WITHIN_PATCH = np.stack(np.meshgrid(np.arange(PATCH), np.arange(PATCH)), axis=-1).reshape(-1, 2) - (PATCH - 1) / 2
 _OUTWARDS = _WITHIN_PATCH[np.argsort(np.hypot(*_WITHIN_PATCH.T), kind="stable")][::3]
@@ -28,8 +37,9 @@ _OUTWARDS = _WITHIN_PATCH[np.argsort(np.hypot(*_WITHIN_PATCH.T), kind="stable")]
 class Template:
     pose: Array  # (3, 4), of the unit shape
     focal: float
-    features: Array  # (patches of the window, 384), background included
+    survey_features: Array  # (patches of the window, 384), background included
     cells: Array  # (n,) the patches that show the object
+    features: Array  # (n, 768)
     points: Array  # (n, 3) of the unit shape
     offsets: Array  # (n, 2) pixels from the patch's centre to its point
     colours: Array  # (n, 3) unlit
@@ -38,7 +48,6 @@ class Template:
 def draw_templates(
     shape: Shape, directions: int, rolls: int, progress: Progress, step: str, seed: int = 0
 ) -> list[Template]:
-    background = clutter(_BACKGROUND, _BACKGROUND, np.random.default_rng(seed))
     finished = []
 
     def draw_direction(index: int) -> list[Template]:
@@ -46,6 +55,7 @@ def draw_templates(
         camera_from_object = look_at(shape.centre, sphere_directions(directions)[index], _DISTANCE * shape.radius)
         crop = frame_object(shape, camera_from_object, _DRAWN)
         rendering = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object)
+        background = clutter(_BACKGROUND, _BACKGROUND, rng)
         angles = (np.arange(rolls) + rng.random()) * 360 / rolls
         templates = [_template(shape, rendering, angle, background, rng) for angle in angles]
         finished.append(index)
@@ -78,9 +88,12 @@ def _template(shape: Shape, rendering: Rendering, roll: float, background: Array
     points = rendering.object_points(columns[cells, nearest], rows[cells, nearest])
     colours = rendering.albedo[rows[cells], columns[cells]].sum(axis=1) / on_object[cells].sum(axis=1, keepdims=True)
     pose = to_unit(shape, Pose(rotation_from_vector([0, 0, np.radians(roll)])) @ rendering.camera_from_object)
-    features = window_features(image[None])[0].astype(np.float16)
+    features = window_features(image, (*MATCH_LAYERS, SURVEY_LAYER)).astype(np.float16)
     focal = rendering.camera.fx * SIZE / _DRAWN
-    return Template(pose, focal, features, cells, (points - shape.centre) / shape.radius, _OUTWARDS[nearest], colours)
+    points = (points - shape.centre) / shape.radius
+    return Template(
+        pose, focal, features[:, -WIDTH:].copy(), cells, features[cells, :-WIDTH], points, _OUTWARDS[nearest], colours
+    )
 
 
 def _randomly_lit(rendering: Rendering, plain: bool, rng: np.random.Generator) -> Array:
