@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from benchmarks.harness import OUT, posefold, report, score, sift_seconds, work_folder
-from benchmarks.lmo_data import CAMERA, ROOT, frames, kept_library, locate, read_lines, result_line, score_lines
+from benchmarks.libraries import kept_library
+from benchmarks.lmo_data import CAMERA, ROOT, frames, locate, read_lines, result_line, score_lines
 from posefold import Camera, Library, Pose
 from posefold.formats.images import read_image
 from posefold.geometry import render

@@ -1,9 +1,8 @@
-"""LINEMOD-Occluded for the benchmarks: its files, its libraries, and the scorer on a part of its frames."""
+"""LINEMOD-Occluded for the benchmarks: its files, and the scorer on a part of its frames."""
 
 import json
-import shutil
 
-from benchmarks.harness import DATA, OUT, posefold, score
+from benchmarks.harness import DATA, posefold, score
 
 ROOT = DATA / "lmo"
 CAMERA = ROOT / "camera.json"
@@ -12,22 +11,6 @@ CAMERA = ROOT / "camera.json"
 def frames():
     """The settings were chosen on frames()[0::2], so frames()[1::2] is held out."""
     return sorted((ROOT / "test/000002/rgb").iterdir())
-
-
-def kept_library(name, learn):
-    """A library that several benchmarks share. `learn(path)` runs only if it is not in benchmarks/out yet."""
-    path = OUT / "libraries" / f"{name}.lib"
-    if not path.exists():
-        unfinished = path.with_suffix(".unfinished")
-        shutil.rmtree(unfinished, ignore_errors=True)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        learn(unfinished)
-        unfinished.rename(path)
-    return path
-
-
-def lmo_library():
-    return kept_library("lmo", lambda path: posefold("learn", path, ROOT / "models"))
 
 
 def locate(library, images, results, *options):

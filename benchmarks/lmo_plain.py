@@ -1,17 +1,15 @@
-"""LINEMOD-Occluded with the meshes' colours removed, on half of the held-out frames."""
+"""LINEMOD-Occluded with the meshes' colours removed."""
 
-from benchmarks.harness import report, work_folder
-from benchmarks.lmo_data import frames, kept_library, lmo_library, locate, read_lines, score_lines
-from posefold import Library
+from benchmarks.harness import report, sift_seconds, work_folder
+from benchmarks.libraries import plain_library
+from benchmarks.lmo_data import frames, locate, read_lines, score_lines
 
 
 def run():
-    def learn(path):
-        for name, shape in Library(lmo_library()).load().shapes.items():
-            Library(path).learn(shape.without_colour(), name=name)
-
-    folder = work_folder("lmo_plain")
-    locate(kept_library("plain", learn), frames()[1::4], folder / "plain.jsonl")
+    folder, library, sift = work_folder("lmo_plain"), plain_library(), sift_seconds()
+    locate(library, frames(), folder / "plain.jsonl")
     lines = read_lines(folder / "plain.jsonl")
-    report("without colours", score_lines(lines, folder))
+    figures = score_lines(lines, folder)
+    report("without colours", figures, sift=figures["median_seconds"] / sift)
     report("without colours, default threshold", score_lines(lines, folder, 0.5))
+    report("without colours, held-out frames", score_lines(lines[1::2], folder))

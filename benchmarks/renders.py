@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.harness import DATA, report
-from benchmarks.lmo_data import kept_library
+from benchmarks.libraries import kept_library
 from posefold import Camera, Library, Shape
 from posefold.formats.meshes import read_mesh
 from posefold.geometry import Light

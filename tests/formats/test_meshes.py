@@ -10,7 +10,7 @@ from PIL import Image
 from posefold.errors import InputError, UsageError
 from posefold.formats.meshes import read_mesh, write_glb
 from posefold.formats.units import parse_length
-from posefold.geometry import Camera, render
+from posefold.geometry import Camera, Shape, render
 from posefold.geometry.viewpoints import look_at
 from posefold.synthetic.objects import generated_object
 
@@ -193,3 +193,11 @@ def test_a_gltf_material_s_colour_is_in_linear_light(tmp_path):
     mesh.visual = trimesh.visual.TextureVisuals(material=paint)
     mesh.export(tmp_path / "a.glb")
     assert read_mesh(tmp_path / "a.glb", "mm").colours[0] == pytest.approx([255, 128, 0], abs=2)
+
+
+def test_a_textured_mesh_s_unused_vertex_does_not_widen_it(tmp_path):
+    corners, uv = [[9, 9, 9], [0, 0, 0], [0.1, 0, 0], [0, 0.1, 0]], [[0, 0], [0.1, 0.2], [0.3, 0.4], [0.5, 0.6]]
+    write_glb(Shape(corners, [[1, 2, 3]], uv=uv, texture=np.full((8, 8, 3), 200)), tmp_path / "stray.glb")
+    shape = read_mesh(tmp_path / "stray.glb")
+    assert shape.bounds == pytest.approx(np.array([[0, 0, 0], [0.1, 0.1, 0]]))
+    assert shape.uv[shape.faces[0]] == pytest.approx(np.array(uv[1:]))

@@ -17,6 +17,7 @@ from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.pose_steps import from_unit, project_along, to_unit
 from posefold.methods.patches.refine import refine
 from posefold.methods.patches.templates import draw_templates
+from posefold.methods.patches.verify import verify
 from posefold.records import Box, no_progress
 from posefold.synthetic.objects import generated_object, l_bracket
 from posefold.synthetic.scenes import random_pose, render_scene
@@ -80,9 +81,51 @@ def test_a_monochrome_camera_finds_a_coloured_object(library):
     assert found.camera_from_object.degrees_to(truth) < 2
 
 
-def test_another_object_is_not_reported(library):
-    image, _ = scene(5, 200, [(180, 240), (450, 240)], shape=generated_object(1))
+@pytest.mark.parametrize(
+    "stranger",
+    [generated_object(1), generated_object(9), replace(THING, texture=THING.texture[..., ::-1])],
+    ids=["a mug", "another drill", "the same drill in other colours"],
+)
+def test_another_object_is_not_reported(library, stranger):
+    image, _ = scene(5, 200, [(180, 240), (450, 240)], shape=stranger)
     assert library.locate(image, CAMERA) == []
+
+
+def test_a_stranger_that_shares_one_side_is_not_reported(tmp_path):
+    """The camera's back and the meter's front carry the same kind of display."""
+    library, meter = Library(tmp_path / "camera.lib"), generated_object(4)
+    library.learn(generated_object(6), name="camera")
+    for azimuth in -25, 0, 25:
+        pose = look_at(meter.centre, direction_from_angles(azimuth, 20), 6 * meter.radius)
+        assert library.locate(render_scene([(meter, pose)], CAMERA, np.random.default_rng(0)), CAMERA) == []
+
+
+def test_an_object_behind_a_bar_is_found(library):
+    image, (truth,) = scene(6, 200, [(320, 240)])
+    image[:, 300:335] = 40, 90, 160
+    (found,) = library.locate(image, CAMERA)
+    assert found.camera_from_object.degrees_to(truth) < 2
+
+
+def test_another_framing_mends_a_wrong_pose(library):
+    (target,) = library.locator.locators[0].targets
+    image, (truth,) = scene(7, 150, [(320, 240)])
+    photo = Photo(image, CAMERA)
+    fit = refine(target.shape, photo, truth.nudged(np.array([0, 0, 2.0, 0, 0, 0.15]), THING.centre))
+    wrong = verify(target.shape, target.model, photo, target.look_at(photo, fit.camera_from_object), fit)
+    mended = target.reconsider(photo, wrong, margin=1.5, roll=22)
+    assert wrong.score < 0.1 < 0.5 < mended.score
+    assert mended.fit.camera_from_object.degrees_to(truth) < 2
+
+
+def test_a_plain_part_on_a_like_grey_passes_the_default_threshold(tmp_path):
+    library, bracket, rng = Library(tmp_path / "parts.lib"), l_bracket(), np.random.default_rng(0)
+    library.learn(bracket, name="bracket")
+    for azimuth, elevation in (30, 50), (150, 25), (250, -40):
+        truth = look_at(bracket.centre, direction_from_angles(azimuth, elevation), 4 * bracket.radius)
+        image = render_scene([(bracket, truth)], CAMERA, rng, (125, 125, 125), Light(specular=0.4), noise=4)
+        (found,) = library.locate(image, CAMERA)
+        assert found.camera_from_object.degrees_to(truth) < 2
 
 
 @pytest.mark.parametrize("size", [(1, 1), (9, 300), (120, 160)])

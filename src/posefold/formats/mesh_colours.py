@@ -23,7 +23,9 @@ def join_parts(parts: Sequence[tuple[Any, Array]]) -> Shape:
     vertices = np.vstack([shape.vertices for shape in shapes])
     faces = np.vstack([shape.faces + offset for shape, offset in zip(shapes, offsets, strict=True)])
     if any(shape.texture is not None for shape in shapes):
-        return shapes[0] if len(shapes) == 1 else Shape(vertices, faces, None, *_atlas(shapes))
+        uv, texture = _atlas(shapes)
+        used, faces = np.unique(faces, return_inverse=True)  # an unused vertex would widen the bounds
+        return Shape(vertices[used], faces.reshape(-1, 3), None, uv[used], texture)
     colours = np.vstack([_colours(shape) for shape in shapes])
     # One grey all over is an exporter's default, and says nothing of the real part.
     is_plain = (colours == colours[0]).all() and np.ptp(colours[0]) < 16

@@ -23,7 +23,7 @@ _STRAY_COLOUR = 0.03  # the share that highlights and an occluder's rim recolour
 class Cues(NamedTuple):
     """Any smooth white thing resembles a smooth white object. Only the object has each part in its place."""
 
-    placed: float  # the log of the share of patches that resemble their own place more than any other of the object
+    placed: float  # the log odds that a patch resembles its own place more than any other of the object
     likeness: float  # the mean cosine between photograph and drawing, where their colours agree
     loose_likeness: float  # the mean cosine with the nearest word, wherever on the object that lies
     sameness: float  # the mean cosine among the drawing's own patches: a featureless view proves little
@@ -54,7 +54,7 @@ def compare(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit)
     choices = softmax(np.hstack([seen[covered] @ drawn[covered].T, with_words[covered]]) / _TEMPERATURE, axis=1)
     agreeing = window_means(appearance.agreement) * look.inside + 0.02 * cover
     cues = Cues(
-        placed=float(np.log((choices.trace() + 0.5) / (covered.sum() + 2))),
+        placed=float(np.log((choices.trace() + 0.5) / (covered.sum() - choices.trace() + 1.5))),
         likeness=float(np.average(cosines, weights=agreeing)),
         loose_likeness=float(with_words[better_half].max(axis=1).mean()),
         sameness=float(np.sum(drawn[covered].mean(axis=0) ** 2)),

@@ -16,19 +16,19 @@ from posefold.methods.patches.refine import Fit
 
 # A logistic regression for "this pose is right", from `python -m benchmarks score_fit`.
 _WEIGHTS = Cues(
-    placed=4.3,
-    likeness=7.1,
-    loose_likeness=-25.5,
-    sameness=-23.0,
-    log_patches=2.0,
-    outline=3.6,
-    inner=5.8,
-    recoloured=-22.0,
-    calm=-1.7,
-    plain=-0.6,
+    placed=2.6,
+    likeness=9.3,
+    loose_likeness=-22.9,
+    sameness=-23.5,
+    log_patches=2.4,
+    outline=6.0,
+    inner=6.7,
+    recoloured=-37.8,
+    calm=-2.5,
+    plain=-1.1,
     mirrored=-12.0,
 )
-_BIAS = 1.85
+_BIAS = -6.42
 CERTAIN = 0.8  # further looks seldom improve on a pose with this score
 
 
