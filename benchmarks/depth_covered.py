@@ -3,7 +3,7 @@
 from benchmarks import lmo, photographs
 from benchmarks.harness import DATA, OUT, report, score
 
-# The results of other benchmarks, and what writes each if it has not run yet.
+# The latest results of `lmo` and `photographs`, and what writes each if it is missing. Rerun those after a change.
 RESULTS = {
     "cat": (OUT / "cat-16/cat.jsonl", lambda: photographs.cat_with_masks(16)),
     "temple": (OUT / "temple/temple.jsonl", photographs.temple_with_poses),

@@ -16,7 +16,7 @@ from posefold.geometry import render
 from posefold.geometry.pose import rotation_from_vector
 from posefold.geometry.viewpoints import look_at, sphere_directions
 from posefold.methods.patches.survey import survey
-from posefold.records import Box
+from posefold.records import DEFAULT_MIN_SCORE, Box
 
 
 def run():
@@ -36,9 +36,9 @@ def whole_library():
     sift, lines = (sift + sift_seconds()) / 2, read_lines(folder / "all.jsonl")
     figures = score_lines(lines, folder)
     report("posefold", figures, sift=figures["median_seconds"] / sift, sift_seconds=sift, peak_gb=cost.peak_gb)
-    report("at the default threshold", score_lines(lines, folder, 0.5))
+    report("at the default threshold", score_lines(lines, folder, DEFAULT_MIN_SCORE))
     report("held-out frames", score_lines(lines[1::2], folder))
-    report("held-out frames, default threshold", score_lines(lines[1::2], folder, 0.5))
+    report("held-out frames, default threshold", score_lines(lines[1::2], folder, DEFAULT_MIN_SCORE))
     return library, folder, sift
 
 

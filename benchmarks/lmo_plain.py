@@ -3,6 +3,7 @@
 from benchmarks.harness import report, sift_seconds, work_folder
 from benchmarks.libraries import plain_library
 from benchmarks.lmo_data import frames, locate, read_lines, score_lines
+from posefold.records import DEFAULT_MIN_SCORE
 
 
 def run():
@@ -11,5 +12,5 @@ def run():
     lines = read_lines(folder / "plain.jsonl")
     figures = score_lines(lines, folder)
     report("without colours", figures, sift=figures["median_seconds"] / sift)
-    report("without colours, default threshold", score_lines(lines, folder, 0.5))
+    report("without colours, default threshold", score_lines(lines, folder, DEFAULT_MIN_SCORE))
     report("without colours, held-out frames", score_lines(lines[1::2], folder))

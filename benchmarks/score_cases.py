@@ -1,4 +1,4 @@
-"""The images on which the score is fitted. `strangers` and the held-out frames of `lmo` share none with them."""
+"""The images on which the score is fitted: other ones than the held-out figures are measured on."""
 
 import re
 import shutil
@@ -9,11 +9,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import skimage.data
+import trimesh
 
 from benchmarks.harness import DATA
 from benchmarks.libraries import kept_library, lmo_library, plain_library, ycb_library
 from benchmarks.lmo_data import CAMERA, ROOT, frames
-from posefold import Camera, Library
+from posefold import Camera, Library, Shape
 from posefold.formats.bop import read_scene
 from posefold.formats.images import read_image
 from posefold.geometry import Light
@@ -21,7 +22,7 @@ from posefold.synthetic.objects import generated_object, l_bracket
 from posefold.synthetic.scenes import random_pose, render_scene
 
 RENDERED = Camera.from_fov(60, 640, 480)
-CAD = "bracket", "part"
+CAD = ["bracket", "part"]
 
 
 class Case(NamedTuple):
@@ -44,12 +45,22 @@ def case_sets():
     yield "absent", lmo, map(Case, small + photos), 0
 
     plain = Library(plain_library()).load()
+    plain = replace(plain, objects=lmo.objects)  # whose symmetries are the data set's, for judging the poses
     yield "plain meshes", plain, lmo_cases(tuning[::3]), 20
     yield "absent, plain meshes", plain, map(Case, small[::5] + photos[::3]), 0
 
+    temple = Library(kept_library("temple", lambda path: Library(path).learn(DATA / "temple/learn", units="m"))).load()
+    ((name, known),) = temple.objects.items()
+    own = [Case(view.image, view.camera, {name: view.camera_from_object}) for view in known.views[::2]]
+    yield "an object learned from photographs", temple, own, 10
+
     mixed = Library(kept_library("mixed", learn_mixed)).load()
     yield "rendered scenes", mixed, rendered_scenes(mixed, photos, rng, 70), 10
-    yield "plain parts on grey", mixed, parts_on_grey(mixed, rng, 70), 5
+    yield "plain parts on grey", mixed, parts_on_grey(mixed, CAD, rng, 70), 5
+    simple = Library(kept_library("simple", learn_simple)).load()
+    yield "simple parts", simple, parts_on_grey(simple, list(simple.objects), rng, 90, hidden=0.3), 6
+    yield "absent, simple parts", simple, map(Case, small[1::6] + photos[1::4] + list(map(read_image, tuning[::8]))), 0
+
     rooms = [case.image for case in lmo_cases(tuning)]
     absent = [Case(image, objects=list(rng.choice(list(mixed.objects), 6, False))) for image in rooms + small[::3]]
     yield "absent, other meshes", mixed, absent + [in_grey(case) for case in absent[:50:6]], 0
@@ -61,6 +72,18 @@ def learn_mixed(path):
         Library(path).learn(generated_object(200 + kind), name=f"g{kind}")
     Library(path).learn(l_bracket(), name="bracket")
     Library(path).learn(DATA / "meshes/featuretype.3MF", name="part")
+
+
+def learn_simple(path):
+    """Parts with hardly any detail."""
+    meshes = {
+        "rod": trimesh.creation.cylinder(6, 80),
+        "block": trimesh.creation.box([60, 40, 22]),
+        "washer": trimesh.creation.annulus(11, 24, 5),
+        "spacer": trimesh.creation.annulus(7, 13, 34, sections=6),
+    }
+    for name, mesh in meshes.items():
+        Library(path).learn(Shape(mesh.vertices / 1000, mesh.faces), name=name)
 
 
 def is_for_fitting(path):
@@ -114,12 +137,22 @@ def painted(shape, rng):
     return replace(shape, colours=np.tile(colour, (len(shape.vertices), 1)))
 
 
-def parts_on_grey(library, rng, count):
-    """One plain part or one plain stranger, with highlights and noise, and every part is asked for."""
+def parts_on_grey(library, names, rng, count, hidden=0.0):
+    """A plain part or a plain stranger, with highlights and noise. A bar hides some of a share of them."""
     for index in range(count):
-        name = (*CAD, *CAD, None)[index % 5]
+        name = (*names, *names, None)[index % (2 * len(names) + 1)]
         shape = library.shapes[name] if name else generated_object(400 + index).without_colour()
-        pose = random_pose(shape, RENDERED, rng, rng.uniform(130, 380))
+        across = rng.uniform(90, 300) if hidden else rng.uniform(130, 380)
+        pose = random_pose(shape, RENDERED, rng, across)
         light = Light(tuple(rng.normal([0, 0, -0.8], 0.5)), 0.45, 0.5, rng.uniform(0.1, 0.5), 25)
-        image = render_scene([(shape, pose)], RENDERED, rng, np.full(3, rng.uniform(90, 160)), light, rng.uniform(2, 5))
-        yield Case(image, RENDERED, {name: pose}, list(CAD))
+        grey = rng.uniform(40, 200) if hidden else rng.uniform(90, 160)
+        image = render_scene([(shape, pose)], RENDERED, rng, np.full(3, grey), light, rng.uniform(2, 5))
+        if hidden and rng.random() < hidden:
+            middle, along = (
+                RENDERED.project(pose.apply(shape.centre)) + rng.normal(0, across / 6, 2),
+                rng.normal(size=2),
+            )
+            ends = (middle + np.outer([-1000, 1000], along)).astype(int).tolist()
+            cv2.line(image, *ends, rng.uniform(20, 230, 3).tolist(), round(across / 7), cv2.LINE_AA)
+        others = [other for other in names if other != name]
+        yield Case(image, RENDERED, {name: pose}, [name or others[0], others[-1 - index % len(others)]])

@@ -18,11 +18,11 @@ ABSENT_WEIGHT = 2  # in use, more images lack an object than here
 
 
 def run():
-    rows = []
+    rows, folder = [], work_folder("score_fit")
     for title, library, cases, degrees in case_sets():
         for index, case in enumerate(cases):
             rows += [{"set": title, "case": index, **row} for row in candidates(library, case, degrees)]
-    (work_folder("score_fit") / "candidates.json").write_text(json.dumps(rows))
+        (folder / "candidates.json").write_text(json.dumps(rows))
     fit([row for row in rows if row["right"] is not None and not row["cues"]["mirrored"]])
 
 
@@ -63,6 +63,6 @@ def fit(rows):
     slopes = (model.coef_[0] / spreads).round(1)
     bias = float(model.intercept_[0] - slopes @ cues.mean(axis=0))
     report("weights", zip(FITTED, slopes.tolist(), strict=True), bias=bias, candidates=len(rows))
-    scores = expit(cues @ slopes + bias)
+    scores = expit(cues @ slopes + bias)  # of the same candidates, unweighted
     for low in np.arange(5) / 5:
         report(f"scores from {low}", share_right=float(right[(scores >= low) & (scores < low + 0.2)].mean()))

@@ -33,6 +33,8 @@ class Cues(NamedTuple):
     recoloured: float  # the share that has the object's form and another hue: a look-alike
     calm: float  # 1 before a plain background, where neither clutter nor an occluder excuses a loose fit
     plain: float  # 1 for a mesh without colours, which may take any
+    plain_and_calm: float  # 1 if both: such a part has no pattern to agree in, and the background lends none
+    exact: float  # how much of a long outline lies on edges, beyond the share that chance explains
     mirrored: float = 0.0  # 1 if its mirror image fits better
 
 
@@ -53,6 +55,7 @@ def compare(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit)
     with_words = seen @ model.word_descriptors.T
     choices = softmax(np.hstack([seen[covered] @ drawn[covered].T, with_words[covered]]) / _TEMPERATURE, axis=1)
     agreeing = window_means(appearance.agreement) * look.inside + 0.02 * cover
+    calm, detail = _calmness(look.image, rendering.mask), np.log2(1.2 * photo.camera.fx / crop.camera.fx)
     cues = Cues(
         placed=float(np.log((choices.trace() + 0.5) / (covered.sum() - choices.trace() + 1.5))),
         likeness=float(np.average(cosines, weights=agreeing)),
@@ -62,8 +65,10 @@ def compare(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit)
         outline=fit.outline_sharpness,
         inner=fit.inner_sharpness,
         recoloured=0.0 if shape.is_plain else _recoloured(look.image, drawing, rendering.mask, cosines, cover),
-        calm=_calmness(look.image, rendering.mask),
+        calm=calm,
         plain=float(shape.is_plain),
+        plain_and_calm=shape.is_plain * calm,
+        exact=max(fit.outline_support - 0.7, 0) * float(np.clip(detail, 0, 1)),
     )
     return cues, covered, covered & (cosines > 0.75 * cosines[better_half].mean())
 

@@ -17,7 +17,7 @@ from posefold.methods.patches.propose import Proposal, Proposer, Scene
 from posefold.methods.patches.search import Hunt, search
 from posefold.methods.patches.survey import survey
 from posefold.methods.patches.target import Target
-from posefold.methods.patches.uncertainty import pose_covariance
+from posefold.methods.patches.uncertainty import pose_covariance, rivals_spread
 from posefold.methods.patches.verify import Verdict
 from posefold.methods.protocol import Features
 from posefold.records import Box, Detection, KnownObject, Query
@@ -88,4 +88,5 @@ def _detection(photo: Photo, target: Target, verdict: Verdict, photographs: Phot
     pose, covariance = fit.camera_from_object, pose_covariance(target.shape, known.symmetry, photo.camera, fit)
     if photographs and verdict.score > 0.1:
         pose, covariance = photographs.sharpen(photo, pose, covariance)
+    covariance = covariance + rivals_spread(target.shape, known.symmetry, verdict)
     return pose_detection(known, photo.camera, canonical_pose(known, pose), verdict.score, covariance)

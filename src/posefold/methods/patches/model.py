@@ -80,7 +80,7 @@ class ShapeModel:
         shapes = {"poses": (templates, 3, 4), "starts": (templates + 1,), "points": (patches, 3), "words": (patches,)}
         shapes |= {"offsets": (patches, 2), "descriptors": (patches, _DIMENSIONS), "vocabulary": (words, WIDTH)}
         shapes |= {"word_colours": (words, 3), "cells": (patches,), "projection": (_FEATURES, _DIMENSIONS)}
-        shapes |= {"word_descriptors": (words, _DIMENSIONS), "mean": (_FEATURES,)}
+        shapes |= {"word_descriptors": (words, _DIMENSIONS), "mean": (_FEATURES,), "descriptor_peak": (1,)}
         if not (
             all(getattr(model, name).shape == shape for name, shape in shapes.items())
             and (model.starts[0], model.starts[-1]) == (0, patches)

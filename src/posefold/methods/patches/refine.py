@@ -29,6 +29,8 @@ _ROUGH = (_Round(80, 9, (5, 4, 3, 2)),)
 _FINE = (_Round(96, 8, (4, 3, 2, 1.5), 8), _Round(128, 6, (2, 1.5, 1), 8), _Round(144, 4, (1.5, 1, 0.7)))
 _POLISH = (_Round(256, 12, (2, 1.5, 1), 40), _Round(400, 8, (1.5, 1, 0.7), 10), _Round(400, 3, (1, 0.7, 0.5), 0, 0.2))
 _WORTH_POLISHING = 0.38
+_SHAKEN = _Round(200, 12, (3, 2, 1.5), 20)
+_TILTS = [np.radians(7) * np.array([np.cos(angle), np.sin(angle)]) for angle in np.arange(6) * np.pi / 3]
 _MARGIN = 1.3
 _SIDE = 8  # samples on each side of an outline whose colours count
 _FAINT = 0.6, 4.0  # the range of the colour slope that is as likely an edge as not
@@ -44,6 +46,7 @@ class Fit:
     sharpness: float  # the share of all edges that fit better here than a few pixels away
     outline_sharpness: float  # the same for each kind, drawn towards a low value where there are few
     inner_sharpness: float
+    in_image: float  # the share of the outline that lies within the image
 
 
 def refine(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
@@ -58,8 +61,29 @@ def rough_fit(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
 def fine_fit(shape: Shape, photo: Photo, rough: Fit) -> Fit:
     """Ends at the photograph's own resolution, if the object is large there and the fit is worth it."""
     fit = _rounds(shape, photo, rough.camera_from_object, _FINE)
-    size = int(2 * photo.camera.fx / frame_object(shape, fit.camera_from_object, 2, _MARGIN).camera.fx)
-    if size < 1.25 * _FINE[-1].size or fit.sharpness < _WORTH_POLISHING:
+    return _polished(shape, photo, fit) if fit.sharpness > _WORTH_POLISHING else fit
+
+
+def shaken_fit(shape: Shape, photo: Photo, fit: Fit) -> Fit | None:
+    """The best fit from six tilts of this pose, each rendered anew; None if the object is too small to tell.
+
+    A thin wall's two edges are taken for each other, and only a new rendering shows the face between them.
+    """
+    if _native_size(shape, photo, fit.camera_from_object) <= _POLISH[0].size:
+        return None
+    starts = [fit.camera_from_object.nudged(np.append(tilt, np.zeros(4)), shape.centre) for tilt in _TILTS]
+    best = max((_one_round(shape, photo, start, _SHAKEN) for start in starts), key=lambda one: one.sharpness)
+    return _polished(shape, photo, best)
+
+
+def _native_size(shape: Shape, photo: Photo, camera_from_object: Pose) -> int:
+    """Of the crop whose pixels are the photograph's."""
+    return int(2 * photo.camera.fx / frame_object(shape, camera_from_object, 2, _MARGIN).camera.fx)
+
+
+def _polished(shape: Shape, photo: Photo, fit: Fit) -> Fit:
+    size = _native_size(shape, photo, fit.camera_from_object)
+    if size < 1.25 * _FINE[-1].size:
         return fit
     rounds = _POLISH if size > _POLISH[0].size else _POLISH[-1:]
     return _rounds(shape, photo, fit.camera_from_object, [one._replace(size=min(size, one.size)) for one in rounds])
@@ -101,6 +125,7 @@ def _one_round(shape: Shape, photo: Photo, camera_from_object: Pose, this: _Roun
         inner_support=float((support[inner].sum() + 5) / (seen[inner].sum() + 10)),
         sharpness=float(sharpness.sum() / (seen.sum() + 1)),
         outline_sharpness=float((sharpness[outline].sum() + 1) / (seen[outline].sum() + 5)),
+        in_image=float((seen[outline].sum() + 1) / (edges.outline_count + 1)),
         inner_sharpness=float((sharpness[inner].sum() + 3) / (seen[inner].sum() + 10)),
     )
 

@@ -26,6 +26,8 @@ _HOPELESS = 0.18  # a first glance with less similarity
 _CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.29  # few wrong places reach these
 _MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
 
+Answer = tuple[Target, Verdict]
+
 
 @dataclass(eq=False)
 class Hunt:
@@ -63,7 +65,7 @@ class Hunt:
         return [verdict for verdict in self.verdicts if verdict.score >= DEFAULT_MIN_SCORE]
 
 
-def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
+def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
     """The verdicts that no better one contradicts, best first."""
     _round(photo, hunts, 2)
     found_more = True
@@ -71,15 +73,14 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[tuple[Target, Verdict]]:
         active = [hunt for hunt in hunts if hunt.misses < 2]
         _drop_claimed(photo, active, [(hunt, verdict) for hunt in hunts for verdict in hunt.sure_verdicts])
         found_more = _round(photo, active, 3)
-    kept = _survivors([(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts])
+    verdicts = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
     for framing in _OTHER_FRAMINGS:
-        kept = _survivors(kept + _reconsidered(photo, kept, *framing))
-    return kept
+        verdicts = _merged(verdicts + _reconsidered(photo, _survivors(_merged(verdicts)), *framing))
+    # Before the objects compete, so that a part and its mirror image, both learned, are told apart.
+    return _survivors(parallel_map(lambda pair: (pair[0], pair[0].with_hand_checked(photo, pair[1])), verdicts))
 
 
-def _reconsidered(
-    photo: Photo, kept: list[tuple[Target, Verdict]], margin: float, roll: float
-) -> list[tuple[Target, Verdict]]:
+def _reconsidered(photo: Photo, kept: list[Answer], margin: float, roll: float) -> list[Answer]:
     """The best doubtful verdicts, looked at anew. A weak one counts only as its object's best."""
     firsts = dict(reversed(kept))
     doubtful = [
@@ -90,8 +91,21 @@ def _reconsidered(
     return parallel_map(lambda pair: (pair[0], pair[0].reconsider(photo, pair[1], margin, roll)), doubtful[:_DOUBTS])
 
 
-def _survivors(verdicts: list[tuple[Target, Verdict]]) -> list[tuple[Target, Verdict]]:
-    kept: list[tuple[Target, Verdict]] = []
+def _merged(answers: list[Answer]) -> list[Answer]:
+    """One verdict for each copy of an object, which remembers the other poses that were tried for it."""
+    kept: list[Answer] = []
+    for target, verdict in sorted(answers, key=lambda answer: -answer[1].log_odds):
+        for index, (owner, better) in enumerate(kept):
+            if owner is target and _contradicts(owner, better, target, verdict):
+                kept[index] = owner, better.against(verdict)
+                break
+        else:
+            kept.append((target, verdict))
+    return kept
+
+
+def _survivors(verdicts: list[Answer]) -> list[Answer]:
+    kept: list[Answer] = []
     for target, verdict in sorted(verdicts, key=lambda entry: -entry[1].log_odds):
         is_ahead = verdict.fit.camera_from_object.apply(target.shape.centre)[2] > 0
         if is_ahead and not any(_contradicts(*better, target, verdict) for better in kept):

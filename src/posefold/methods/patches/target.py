@@ -13,7 +13,7 @@ from posefold.methods.patches.match import Look, Match
 from posefold.methods.patches.mirror import shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
-from posefold.methods.patches.refine import Fit, fine_fit, rough_fit
+from posefold.methods.patches.refine import Fit, fine_fit, rough_fit, shaken_fit
 from posefold.methods.patches.verify import CERTAIN, Verdict, verify
 from posefold.records import DEFAULT_MIN_SCORE, KnownObject
 
@@ -21,6 +21,9 @@ _MARGIN = 1.22
 _RIVALS = 4
 _WEAKEST_RIVAL = 0.17
 _RIVAL_SHARE = 0.85  # of the best match's similarity
+_HANDED_SIZE = 130  # pixels across, below which the edges cannot tell a mirror image
+_SHARP = 0.6  # a fit with more sharpness has found its edges
+_CLOSE, _TIED = 0.15, 0.04  # in merit, behind the best rough fit
 
 
 class Target:
@@ -70,25 +73,37 @@ class Target:
         look = Look(self.shape, self.model, photo, crop, self.shows_colour)
         return self._judge(photo, look, look.matches(_RIVALS), verdict)
 
+    def with_hand_checked(self, photo: Photo, verdict: Verdict) -> Verdict:
+        """The verdict, with a low score if the photograph shows this plain part's mirror image."""
+        crop = frame_object(self.shape, verdict.fit.camera_from_object)
+        shows_detail = SIZE * photo.camera.fx / crop.camera.fx > _HANDED_SIZE
+        if not (self.shape.is_plain and shows_detail and verdict.score >= DEFAULT_MIN_SCORE):
+            return verdict
+        mirrored = shows_mirror_image(self.shape, self._principal_axes, photo, verdict.fit)
+        return replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
+
     def _judge(self, photo: Photo, look: Look, matches: list[Match], standing: Verdict | None = None) -> Verdict:
         least = max(_RIVAL_SHARE * matches[0].similarity, _WEAKEST_RIVAL)
         close = matches[:1] + [rival for rival in matches[1:] if rival.similarity > least]
-        is_large = look.crop.camera.fx < photo.camera.fx
-        enough = 1.0 if is_large else CERTAIN
-        verdict = self._best_of(photo, look, [one.camera_from_object for one in close], 2, enough, standing)
-        if verdict is standing:
+        verdict = self._best_of(photo, look, [one.camera_from_object for one in close], 2, standing)
+        if standing and verdict.fit is standing.fit:
             return verdict
+        is_large = _is_large(photo, look)
         is_open = verdict.score < CERTAIN or (len(close) == len(matches) > 1 and not self.known.symmetry)
         if is_large and is_open and verdict.fit.outline_support > 0.7 and not verdict.cues.recoloured:
             # Patches miss the small hole or handle that tells an object from itself turned round, and with this many
             # pixels the edges can decide.
-            further = [rival.camera_from_object for rival in look.matches(10)[len(close) :]]
+            further = [
+                rival.camera_from_object
+                for rival in look.matches(10)
+                if not any(self._is_near(rival.camera_from_object, tried.camera_from_object) for tried in close)
+            ]
             half_turns = [Symmetry.about(axis, 2, centre).discrete[0] for centre, axis in self._principal_axes]
             turned = [verdict.fit.camera_from_object @ turn for turn in half_turns]
-            verdict = self._best_of(photo, look, turned + further, 3, enough, verdict)
-        if is_large and self.shape.is_plain and verdict.score > DEFAULT_MIN_SCORE:
-            mirrored = shows_mirror_image(self.shape, self._principal_axes, photo, verdict.fit)
-            verdict = replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
+            verdict = self._best_of(photo, look, turned + further, 3, verdict)
+        is_loose = self.shape.is_plain and verdict.fit.outline_support > 0.55 and verdict.fit.sharpness < _SHARP
+        if is_loose and (shaken := shaken_fit(self.shape, photo, verdict.fit)):
+            verdict = verdict.against(self._verify(photo, look, shaken))
         return verdict
 
     @cached_property
@@ -98,44 +113,43 @@ class Target:
         centre = self.shape.centre + self.shape.radius * points.mean(axis=0)
         return [(centre, axis) for axis in np.linalg.eigh(np.cov(points.T))[1].T]
 
-    def _best_of(
-        self, photo: Photo, look: Look, starts: list[Pose], most: int, enough: float, best: Verdict | None
-    ) -> Verdict:
-        """Verify at `most` so many of the starts, until one has a score of `enough`. `best` is the one to beat."""
+    def _best_of(self, photo: Photo, look: Look, starts: list[Pose], most: int, best: Verdict | None) -> Verdict:
+        """Refine and verify at `most` so many of the starts. `best` is the verdict to beat."""
         fits = [rough_fit(self.shape, photo, start) for start in starts]
-        for contender in self._contenders(look, fits)[:most]:
-            if best and (
-                best.score > enough or self._is_near(contender.camera_from_object, best.fit.camera_from_object)
-            ):
-                continue
-            fit = fine_fit(self.shape, photo, contender)
-            framed = self._is_framed(look, fit.camera_from_object, 0.3)
-            own_look = look if framed else self.look_at(photo, fit.camera_from_object)
-            verdict = verify(self.shape, self.model, photo, own_look, fit)
-            best = verdict if best is None or verdict.log_odds > best.log_odds else best
+        for contender, behind in self._contenders(look, fits)[:most]:
+            # A small object's edges seldom overturn a certain verdict, or lead elsewhere from the same start.
+            if best and not _is_large(photo, look):
+                is_settled = best.score > CERTAIN and behind > _TIED
+                if is_settled or self._is_near(contender.camera_from_object, best.fit.camera_from_object):
+                    continue
+            verdict = self._verify(photo, look, fine_fit(self.shape, photo, contender))
+            best = best.against(verdict) if best else verdict
         assert best is not None
         return best
 
-    def _is_near(self, pose: Pose, other: Pose) -> bool:
-        """Whether refining the one would only give the other again."""
-        other = self.known.symmetry.nearest(other, pose)
-        centre, other_centre = pose.apply(self.shape.centre), other.apply(self.shape.centre)
-        return bool(
-            pose.degrees_to(other) < 7 and np.linalg.norm(centre - other_centre) < 0.04 * np.linalg.norm(centre)
-        )
+    def _verify(self, photo: Photo, look: Look, fit: Fit) -> Verdict:
+        if not self._is_framed(look, fit.camera_from_object, 0.3):
+            look = self.look_at(photo, fit.camera_from_object)
+        return verify(self.shape, self.model, photo, look, fit)
 
-    def _contenders(self, look: Look, fits: list[Fit]) -> list[Fit]:
-        """The distinct fits that come close to the best, best first, by what costs no pass of the backbone."""
+    def _is_near(self, pose: Pose, other: Pose) -> bool:
+        other = self.known.symmetry.nearest(other, pose)
+        centre = pose.apply(self.shape.centre)
+        shift = np.linalg.norm(other.apply(self.shape.centre) - centre) / np.linalg.norm(centre)
+        return bool(pose.degrees_to(other) < 7 and shift < 0.04)
+
+    def _contenders(self, look: Look, fits: list[Fit]) -> list[tuple[Fit, float]]:
+        """The distinct fits that come close to the best, by what costs no pass of the backbone, and how far behind."""
         merits = [
             4 * look.similarity_at(fit.camera_from_object) + fit.outline_support + 0.6 * fit.inner_support
             for fit in fits
         ]
-        kept: list[Fit] = []
+        kept: list[tuple[Fit, float]] = []
         for index in np.argsort(merits)[::-1]:
-            pose = fits[index].camera_from_object
-            gaps = (pose.degrees_to(self.known.symmetry.nearest(fit.camera_from_object, pose)) for fit in kept)
-            if merits[index] > max(merits) - 0.15 and all(gap > 10 for gap in gaps):
-                kept.append(fits[index])
+            pose, behind = fits[index].camera_from_object, max(merits) - merits[index]
+            gaps = (pose.degrees_to(self.known.symmetry.nearest(fit.camera_from_object, pose)) for fit, _ in kept)
+            if behind < _CLOSE and all(gap > 10 for gap in gaps):
+                kept.append((fits[index], behind))
         return kept
 
     def look_at(self, photo: Photo, camera_from_object: Pose) -> Look:
@@ -148,3 +162,8 @@ class Target:
         angle = np.linalg.norm(wanted.crop_from_camera.rotation[2] - look.crop.crop_from_camera.rotation[2])
         zoom = np.log(wanted.camera.fx / look.crop.camera.fx)
         return bool(max(angle * wanted.camera.fx / (SIZE / 2), abs(zoom)) < tolerance)
+
+
+def _is_large(photo: Photo, look: Look) -> bool:
+    """Whether the photograph holds more detail than the look."""
+    return look.crop.camera.fx < photo.camera.fx

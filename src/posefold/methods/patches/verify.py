@@ -1,6 +1,6 @@
 """Step 5: judge a pose, by drawing the object into the photograph and asking whether anything changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -16,19 +16,21 @@ from posefold.methods.patches.refine import Fit
 
 # A logistic regression for "this pose is right", from `python -m benchmarks score_fit`.
 _WEIGHTS = Cues(
-    placed=2.6,
-    likeness=9.3,
-    loose_likeness=-22.9,
-    sameness=-23.5,
-    log_patches=2.4,
-    outline=6.0,
-    inner=6.7,
-    recoloured=-37.8,
-    calm=-2.5,
-    plain=-1.1,
+    placed=2.2,
+    likeness=4.4,
+    loose_likeness=-14.1,
+    sameness=-20.1,
+    log_patches=1.4,
+    outline=10.1,
+    inner=9.1,
+    recoloured=-39.3,
+    calm=-2.8,
+    plain=-1.4,
+    plain_and_calm=1.7,
+    exact=9.2,
     mirrored=-12.0,
 )
-_BIAS = -6.42
+_BIAS = -7.55
 CERTAIN = 0.8  # further looks seldom improve on a pose with this score
 
 
@@ -39,6 +41,7 @@ class Verdict:
     crop: Crop
     covered: Array  # (patches of the window,) bool: within the outline
     visible: Array  # those of them that look like the object
+    beaten: tuple["Verdict", ...] = ()  # other poses that were tried in this place
 
     @property
     def log_odds(self) -> float:
@@ -47,6 +50,12 @@ class Verdict:
     @property
     def score(self) -> float:
         return float(expit(self.log_odds))
+
+    def against(self, other: "Verdict") -> "Verdict":
+        """The better of the two, which remembers the other."""
+        winner, loser = (other, self) if other.log_odds > self.log_odds else (self, other)
+        tried = (*winner.beaten, replace(loser, beaten=()), *loser.beaten)
+        return replace(winner, beaten=tuple({one.fit: one for one in tried if one.fit is not winner.fit}.values()))
 
     def rays(self, patches: Array) -> Array:
         """The directions, in camera axes, of these patches of the window."""
