@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from scipy.special import softmax
 
+from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Shape, render
 from posefold.geometry.crop import Photo
-from posefold.methods.patches.appearance import fit_appearance
+from posefold.methods.patches.appearance import fit_appearance, foreground_odds
 from posefold.methods.patches.framing import window_features, window_means
 from posefold.methods.patches.match import Look
 from posefold.methods.patches.model import ShapeModel
@@ -16,6 +17,7 @@ from posefold.methods.patches.refine import Fit
 
 _TEMPERATURE = 0.05
 _OTHER_HUE = 0.2
+_ONLY_WITHIN = 0.85
 _SAME_FORM = 0.35, 0.55  # the cosines between which a patch goes from an occluder's to the object's own
 _STRAY_COLOUR = 0.03  # the share that highlights and an occluder's rim recolour
 
@@ -74,9 +76,11 @@ def compare(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit)
 
 
 def _recoloured(image: Array, drawing: Array, mask: Array, cosines: Array, cover: Array) -> float:
-    other_hue = window_means(mask & (np.square(_hue(drawing) - _hue(image)) @ np.ones(3, np.float32) > _OTHER_HUE**2))
+    other_hue = mask & (np.square(_hue(drawing) - _hue(image)) @ np.ones(3, np.float32) > _OTHER_HUE**2)
+    # A cable or a finger is too thin to change a patch's form, but its colour goes on beyond the outline.
+    other_hue &= foreground_odds(image.astype(np.float32), mask, mask.astype(np.float32), PATCH) > _ONLY_WITHIN
     same_form = np.interp(cosines, _SAME_FORM, (0, 1))
-    return max(float(same_form @ other_hue / (same_form @ cover + 3)) - _STRAY_COLOUR, 0.0)
+    return max(float(same_form @ window_means(other_hue) / (same_form @ cover + 3)) - _STRAY_COLOUR, 0.0)
 
 
 def _calmness(image: Array, mask: Array) -> float:

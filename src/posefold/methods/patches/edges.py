@@ -44,7 +44,8 @@ def find_edges(rendering: Rendering, lit: Array, most: int = 160) -> Edges:
     columns, rows = np.moveaxis(np.clip(beside, 0, len(depth) - 1), -1, 0)
     distance = np.where(rendering.mask[rows, columns], depth[rows, columns] + [0, 3, 3, 6, 6], np.inf)
     chosen = np.arange(len(pixels)), distance.argmin(axis=1)
-    lit, row, column = smooth(lit, _SMOOTHING), *np.clip([rows[:, 0], columns[:, 0]], 1, len(depth) - 2)
+    lit = smooth(lit, _SMOOTHING)
+    row, column = (indices[:, 0].clip(1, len(depth) - 2) for indices in (rows, columns))
     across, down = lit[row, column + 1] - lit[row, column - 1], lit[row + 1, column] - lit[row - 1, column]
     contrasts = (across * normals[:, :1] + down * normals[:, 1:]) / 2
     contrasts[: len(outline)] = 0
@@ -55,7 +56,7 @@ def find_edges(rendering: Rendering, lit: Array, most: int = 160) -> Edges:
 
 def smooth(image: Array, sigma: float) -> Array:
     size = 2 * round(2.4 * sigma) + 1  # OpenCV's own choice is nearly twice as wide, and as slow
-    return cv2.GaussianBlur(image, (size, size), sigma)
+    return np.asarray(cv2.GaussianBlur(image, (size, size), sigma))
 
 
 @compiled
