@@ -7,6 +7,7 @@ from PIL import ExifTags, Image
 
 from posefold import Camera, Library, Pose, Shape, Symmetry
 from posefold.errors import InputError, LibraryError, UsageError
+from posefold.formats.meshes import write_glb
 from posefold.records import KnownObject, View
 from posefold.synthetic.objects import generated_object
 
@@ -151,3 +152,14 @@ def test_arguments_of_another_kind_name_the_right_one(library):
         library.locate(np.zeros((8, 8)), np.eye(3))
     with pytest.raises(UsageError, match="its own argument"):
         library.learn(["a.stl", "b.stl"])
+
+
+def test_plain_drops_a_mesh_s_colours_and_is_refused_for_photographs(library, tmp_path, views_folder):
+    (tmp_path / "cad").mkdir()
+    write_glb(generated_object(3), tmp_path / "cad/carton.glb")
+    library.learn(tmp_path / "cad", plain=True)
+    library.learn(generated_object(3), name="bare", plain=True)
+    library.learn(tmp_path / "cad/carton.glb", name="printed")
+    assert [library.object(name).shape.is_plain for name in ("carton", "bare", "printed")] == [True, True, False]
+    with pytest.raises(UsageError, match="--plain is for meshes"):
+        library.learn(views_folder, plain=True)

@@ -6,6 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import trimesh
 
 from posefold import Camera, Library, Pose, Shape
 from posefold.errors import InputError, LibraryError
@@ -118,14 +119,30 @@ def test_another_framing_mends_a_wrong_pose(library):
     assert mended.fit.camera_from_object.degrees_to(truth) < 2
 
 
-def test_a_plain_part_on_a_like_grey_passes_the_default_threshold(tmp_path):
+def test_a_plain_part_on_a_like_grey_passes_the_default_threshold_and_its_mirror_image_does_not(tmp_path):
     library, bracket, rng = Library(tmp_path / "parts.lib"), l_bracket(), np.random.default_rng(0)
     library.learn(bracket, name="bracket")
+    mirrored = Shape(bracket.vertices * [-1, 1, 1], bracket.faces)
     for azimuth, elevation in (30, 50), (150, 25), (250, -40):
         truth = look_at(bracket.centre, direction_from_angles(azimuth, elevation), 4 * bracket.radius)
         image = render_scene([(bracket, truth)], CAMERA, rng, (125, 125, 125), Light(specular=0.4), noise=4)
         (found,) = library.locate(image, CAMERA)
         assert found.camera_from_object.degrees_to(truth) < 2
+        pose = look_at(mirrored.centre, direction_from_angles(180 - azimuth, elevation), 5.5 * bracket.radius)
+        assert library.locate(render_scene([(mirrored, pose)], CAMERA, rng, (90, 90, 90)), CAMERA) == []
+
+
+def test_a_turn_that_barely_shows_gets_a_large_deviation(tmp_path):
+    """A round pot that is declared to have no symmetry: any turn about its axis fits."""
+    pot = trimesh.creation.annulus(0.03, 0.05, 0.06, sections=64)
+    colours = np.tile([200, 60, 50], (len(pot.vertices), 1))
+    library, pot = Library(tmp_path / "pot.lib"), Shape(pot.vertices, pot.faces, colours)
+    library.learn(pot, name="pot", symmetry="none")
+    truth = look_at(pot.centre, direction_from_angles(200, 40), 6 * pot.radius)
+    (found,) = library.locate(render_scene([(pot, truth)], CAMERA, np.random.default_rng(0)), CAMERA)
+    assert found.camera_from_object.degrees_to(truth) < 3 * found.rotation_std
+    assert found.view.azimuth_std > 20
+    assert found.translation_std[2] < 0.02 * truth.translation[2]
 
 
 @pytest.mark.parametrize("size", [(1, 1), (9, 300), (120, 160)])

@@ -29,6 +29,7 @@ def learn(
         list[str] | None, Option("--set", metavar="KEY=VALUE", help="For a new library: an option of its method.")
     ] = None,
     units: Annotated[Text, Option(metavar="mm|cm|m|in", help="The unit of a mesh, or of a model's poses.")] = None,
+    plain: Annotated[bool, Option("--plain", help="Ignore a mesh's colours: the real part may have any.")] = False,
     symmetry: Annotated[Text, Option(metavar="z:2|z:inf|none", help="In place of the symmetry that is found.")] = None,
     camera: CameraOption = None,
     diameter: Annotated[Text, Option(metavar="LENGTH", help="Photographs: the longest distance across.")] = None,
@@ -59,6 +60,7 @@ def learn(
             replace=replace,
             progress=progress,
             units=units,
+            plain=plain,
             symmetry=symmetry,
             camera=camera,
             diameter=diameter,

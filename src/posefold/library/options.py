@@ -18,6 +18,7 @@ class SourceKeywords(TypedDict, total=False):
     """As on the command line, or as values: a length is `"25mm"` or metres, and a board `"7x5"` or `(7, 5)`."""
 
     units: str | None
+    plain: bool
     symmetry: str | Symmetry | None
     camera: CameraLike | None
     diameter: str | float | None
@@ -41,6 +42,7 @@ class SourceOptions:
     box: tuple[str, Box] | None
     turntable: Literal["cw", "ccw"] | None
     step: float | None
+    plain: bool = False
     shared_units: bool = False  # see `read_mesh`
 
     @classmethod
@@ -64,6 +66,7 @@ class SourceOptions:
             None if box is None else _placed_box(box, "0" if given.get("turntable") else ""),
             _direction(given.get("turntable")),
             step,
+            given.get("plain", False),
         )
 
 

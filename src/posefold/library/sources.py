@@ -33,6 +33,8 @@ def check_sources(sources: Sequence[Source], options: SourceOptions) -> None:
     for source in sources:
         if not isinstance(source, str | PathLike | Shape | KnownObject):
             raise UsageError(f"a {type(source).__name__} is not a source; give each path or Shape as its own argument")
+        if options.plain and not _is_meshes(source, options):
+            raise UsageError("--plain is for meshes, since photographs show the true colours; leave it out")
     if all(isinstance(source, Shape | KnownObject) or is_mesh(Path(source)) for source in sources):
         for option in ("camera", "diameter", "board", "square", "box", "turntable", "step"):
             if getattr(options, option) is not None:
@@ -63,7 +65,7 @@ def read_source(
     if isinstance(source, Shape):
         if name is None:
             raise UsageError("a Shape has no name of its own; give name=")
-        objects = [_with_symmetry(KnownObject(name, source), options)]
+        objects = [_with_symmetry(KnownObject(name, source.without_colour() if options.plain else source), options)]
     elif isinstance(source, KnownObject):
         objects = [_with_symmetry(source, options, source.symmetry or None)]
     else:
@@ -83,13 +85,24 @@ def _read_path(
         return _meshes([path], options, progress)
     if options.turntable and (path.is_dir() or is_video(path)):
         return [_turntable(path, name, options, progress)]
-    # A reconstruction's folder often holds a mesh or a point cloud beside its photographs.
-    if not (bop.is_scene(path) or _is_model(path)):
-        if is_labelled_views(path):
-            return _labelled_views(path, options, progress)
-        if path.is_dir() and (meshes := mesh_files(path)) and not (options.diameter or options.board):
-            return _meshes(meshes, options, progress)
+    if _holds_meshes(path, options):
+        return _meshes(mesh_files(path), options, progress)
+    if not (bop.is_scene(path) or _is_model(path)) and is_labelled_views(path):
+        return _labelled_views(path, options, progress)
     return _photographs(path, given_name, options, recipe, progress)
+
+
+def _is_meshes(source: Source, options: SourceOptions) -> bool:
+    if isinstance(source, Shape | KnownObject):
+        return isinstance(source, Shape)
+    return is_mesh(Path(source)) or _holds_meshes(Path(source), options)
+
+
+def _holds_meshes(folder: Path, options: SourceOptions) -> bool:
+    if not folder.is_dir() or options.turntable or options.diameter or options.board:
+        return False
+    # A reconstruction's folder often holds a mesh or a point cloud beside its photographs.
+    return not (bop.is_scene(folder) or _is_model(folder) or is_labelled_views(folder)) and bool(mesh_files(folder))
 
 
 def _own_name(path: Path) -> str:
@@ -133,7 +146,7 @@ def _meshes(paths: list[Path], options: SourceOptions, progress: Progress) -> li
         progress("reading meshes", count, len(paths))
         info = infos.get(path.stem)
         shape = read_mesh(path, "mm") if info else read_mesh(path, options.units, shared_units=options.shared_units)
-        known = KnownObject(path.stem, shape)
+        known = KnownObject(path.stem, shape.without_colour() if options.plain else shape)
         objects.append(_with_symmetry(known, options, info.symmetry if info else None))
     progress("reading meshes", len(paths), len(paths))
     return objects
