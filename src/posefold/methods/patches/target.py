@@ -21,6 +21,7 @@ _MARGIN = 1.22
 _RIVALS = 4
 _WEAKEST_RIVAL = 0.17
 _RIVAL_SHARE = 0.85  # of the best match's similarity
+_EDGES_DECIDE = 1.5  # see _detail
 _HANDED_SIZE = 130  # pixels across, below which the edges cannot tell a mirror image
 _SHARP = 0.6  # a fit with more sharpness has found its edges
 _CLOSE, _TIED = 0.15, 0.04  # in merit, behind the best rough fit
@@ -88,7 +89,7 @@ class Target:
         verdict = self._best_of(photo, look, [one.camera_from_object for one in close], 2, standing)
         if standing and verdict.fit is standing.fit:
             return verdict
-        is_large = _is_large(photo, look)
+        is_large = _detail(photo, look) > 1
         is_open = verdict.score < CERTAIN or (len(close) == len(matches) > 1 and not self.known.symmetry)
         if is_large and is_open and verdict.fit.outline_support > 0.7 and not verdict.cues.recoloured:
             # Patches miss the small hole or handle that tells an object from itself turned round, and with this many
@@ -118,7 +119,7 @@ class Target:
         fits = [rough_fit(self.shape, photo, start) for start in starts]
         for contender, behind in self._contenders(look, fits)[:most]:
             # A small object's edges seldom overturn a certain verdict, or lead elsewhere from the same start.
-            if best and not _is_large(photo, look):
+            if best and _detail(photo, look) < _EDGES_DECIDE:
                 is_settled = best.score > CERTAIN and behind > _TIED
                 if is_settled or self._is_near(contender.camera_from_object, best.fit.camera_from_object):
                     continue
@@ -164,6 +165,6 @@ class Target:
         return bool(max(angle * wanted.camera.fx / (SIZE / 2), abs(zoom)) < tolerance)
 
 
-def _is_large(photo: Photo, look: Look) -> bool:
-    """Whether the photograph holds more detail than the look."""
-    return look.crop.camera.fx < photo.camera.fx
+def _detail(photo: Photo, look: Look) -> float:
+    """The photograph's pixels across one of the look's."""
+    return photo.camera.fx / look.crop.camera.fx
