@@ -14,17 +14,16 @@ from posefold.methods.patches.mirror import shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
 from posefold.methods.patches.refine import Fit, fine_fit, rough_fit, shaken_fit
+from posefold.methods.patches.rivals import are_near, close_matches, contenders
 from posefold.methods.patches.verify import CERTAIN, Verdict, verify
 from posefold.records import DEFAULT_MIN_SCORE, KnownObject
 
 _MARGIN = 1.22
 _RIVALS = 4
-_WEAKEST_RIVAL = 0.17
-_RIVAL_SHARE = 0.85  # of the best match's similarity
-_EDGES_DECIDE = 1.5  # see _detail
+_EDGES_DECIDE = 1.5  # the `_detail` from which edges show what patches miss
 _HANDED_SIZE = 130  # pixels across, below which the edges cannot tell a mirror image
 _SHARP = 0.6  # a fit with more sharpness has found its edges
-_CLOSE, _TIED = 0.15, 0.04  # in merit, behind the best rough fit
+_TIED = 0.04  # in merit, behind the best rough fit
 
 
 class Target:
@@ -84,8 +83,7 @@ class Target:
         return replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
 
     def _judge(self, photo: Photo, look: Look, matches: list[Match], standing: Verdict | None = None) -> Verdict:
-        least = max(_RIVAL_SHARE * matches[0].similarity, _WEAKEST_RIVAL)
-        close = matches[:1] + [rival for rival in matches[1:] if rival.similarity > least]
+        close = close_matches(matches)
         verdict = self._best_of(photo, look, [one.camera_from_object for one in close], 2, standing)
         if standing and verdict.fit is standing.fit:
             return verdict
@@ -117,7 +115,7 @@ class Target:
     def _best_of(self, photo: Photo, look: Look, starts: list[Pose], most: int, best: Verdict | None) -> Verdict:
         """Refine and verify at `most` so many of the starts. `best` is the verdict to beat."""
         fits = [rough_fit(self.shape, photo, start) for start in starts]
-        for contender, behind in self._contenders(look, fits)[:most]:
+        for contender, behind in contenders(self.known.symmetry, look, fits)[:most]:
             # A small object's edges seldom overturn a certain verdict, or lead elsewhere from the same start.
             if best and _detail(photo, look) < _EDGES_DECIDE:
                 is_settled = best.score > CERTAIN and behind > _TIED
@@ -134,24 +132,7 @@ class Target:
         return verify(self.shape, self.model, photo, look, fit)
 
     def _is_near(self, pose: Pose, other: Pose) -> bool:
-        other = self.known.symmetry.nearest(other, pose)
-        centre = pose.apply(self.shape.centre)
-        shift = np.linalg.norm(other.apply(self.shape.centre) - centre) / np.linalg.norm(centre)
-        return bool(pose.degrees_to(other) < 7 and shift < 0.04)
-
-    def _contenders(self, look: Look, fits: list[Fit]) -> list[tuple[Fit, float]]:
-        """The distinct fits that come close to the best, by what costs no pass of the backbone, and how far behind."""
-        merits = [
-            4 * look.similarity_at(fit.camera_from_object) + fit.outline_support + 0.6 * fit.inner_support
-            for fit in fits
-        ]
-        kept: list[tuple[Fit, float]] = []
-        for index in np.argsort(merits)[::-1]:
-            pose, behind = fits[index].camera_from_object, max(merits) - merits[index]
-            gaps = (pose.degrees_to(self.known.symmetry.nearest(fit.camera_from_object, pose)) for fit, _ in kept)
-            if behind < _CLOSE and all(gap > 10 for gap in gaps):
-                kept.append((fits[index], behind))
-        return kept
+        return are_near(self.known.symmetry, self.shape.centre, pose, other)
 
     def look_at(self, photo: Photo, camera_from_object: Pose) -> Look:
         crop = frame_object(self.shape, camera_from_object, margin=_MARGIN)
