@@ -1,4 +1,4 @@
-"""What each step of the mesh pipeline is worth, on LINEMOD-Occluded's held-out frames."""
+"""What each step of the mesh pipeline is worth, on half of LINEMOD-Occluded's held-out frames."""
 
 from collections import defaultdict
 
@@ -21,7 +21,7 @@ def run():
     targets = Library(lmo_library()).load().locator.locators[0].targets
     truths = {image.image_id: image.annotations for image in read_scene(ROOT / "test/000002")}
     lines = defaultdict(list)
-    for path in frames()[1::2]:
+    for path in frames()[1::4]:
         truth = {entry.object: entry.camera_from_object for entry in truths[int(path.stem)]}
         for step, poses in steps_of_frame(Photo(read_image(path), Camera.load(CAMERA)), targets, truth).items():
             lines[step].append(result_line(path, poses))

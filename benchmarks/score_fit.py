@@ -13,7 +13,7 @@ from benchmarks.score_cases import case_sets
 from posefold.methods.patches.cues import Cues
 from posefold.methods.patches.verify import verify
 
-FITTED = [name for name in Cues._fields if name != "mirrored"]
+FITTED = [name for name in Cues._fields if name not in ("cut_off", "mirrored")]
 ABSENT_WEIGHT = 2  # in use, more images lack an object than here
 
 

@@ -101,6 +101,15 @@ def test_a_stranger_that_shares_one_side_is_not_reported(tmp_path):
         assert library.locate(render_scene([(meter, pose)], CAMERA, np.random.default_rng(0)), CAMERA) == []
 
 
+def test_an_object_that_is_cut_off_by_the_border_is_less_sure(library):
+    image, (truth,) = scene(8, 200, [(320, 240)])
+    (whole,) = library.locate(image, CAMERA)
+    cut = library.locate(image[:, :350], CAMERA.cropped(0, 0, 350, 480), min_score=0)[0]
+    assert cut.score < whole.score
+    assert cut.rotation_std > 1.3 * whole.rotation_std
+    assert cut.camera_from_object.degrees_to(truth) < 3 * cut.rotation_std
+
+
 def test_an_object_behind_a_bar_is_found(library):
     image, (truth,) = scene(6, 200, [(320, 240)])
     image[:, 300:335] = 40, 90, 160

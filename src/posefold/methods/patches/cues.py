@@ -37,6 +37,7 @@ class Cues(NamedTuple):
     plain: float  # 1 for a mesh without colours, which may take any
     plain_and_calm: float  # 1 if both: such a part has no pattern to agree in, and the background lends none
     exact: float  # how much of a long outline lies on edges, beyond the share that chance explains
+    cut_off: float  # the share of the outline beyond the image, where the thing may go on in any way
     mirrored: float = 0.0  # 1 if its mirror image fits better
 
 
@@ -70,7 +71,8 @@ def compare(shape: Shape, model: ShapeModel, photo: Photo, look: Look, fit: Fit)
         calm=calm,
         plain=float(shape.is_plain),
         plain_and_calm=shape.is_plain * calm,
-        exact=max(fit.outline_support - 0.7, 0) * float(np.clip(detail, 0, 1)),
+        exact=max(fit.outline_support - 0.7, 0) * float(np.clip(detail, 0, 1)) * fit.in_image**2,
+        cut_off=1 - fit.in_image,
     )
     return cues, covered, covered & (cosines > 0.75 * cosines[better_half].mean())
 

@@ -28,6 +28,7 @@ _WEIGHTS = Cues(
     plain=-1.4,
     plain_and_calm=1.7,
     exact=9.2,
+    cut_off=-5.0,  # this and the next are set, not fitted
     mirrored=-12.0,
 )
 _BIAS = -7.55
