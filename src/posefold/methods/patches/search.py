@@ -67,12 +67,13 @@ class Hunt:
 
 def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
     """The verdicts that no better one contradicts, best first."""
-    _round(photo, hunts, 2)
+    # Strengths compare poorly between objects, as a smooth one's are all low. So each gets a glance at its best place.
+    _round(photo, hunts, 2 if 2 * len(hunts) <= _GLANCES else 1, max(len(hunts), _GLANCES))
     found_more = True
     while found_more:
         active = [hunt for hunt in hunts if hunt.misses < 2]
         _drop_claimed(photo, active, [(hunt, verdict) for hunt in hunts for verdict in hunt.sure_verdicts])
-        found_more = _round(photo, active, 3)
+        found_more = _round(photo, active, 3, _GLANCES)
     verdicts = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
     for framing in _OTHER_FRAMINGS:
         verdicts = _merged(verdicts + _reconsidered(photo, _survivors(_merged(verdicts)), *framing))
@@ -113,10 +114,10 @@ def _survivors(verdicts: list[Answer]) -> list[Answer]:
     return kept
 
 
-def _round(photo: Photo, hunts: list[Hunt], glances_each: int) -> bool:
+def _round(photo: Photo, hunts: list[Hunt], glances_each: int, most_glances: int) -> bool:
     """Whether it found anything new."""
     places = [(hunt, proposal) for hunt in hunts for proposal in hunt.next_proposals(glances_each)]
-    places = sorted(places, key=lambda job: -job[1].strength)[:_GLANCES]
+    places = sorted(places, key=lambda job: -job[1].strength)[:most_glances]
     matches = parallel_map(lambda job: job[0].target.glance(photo, job[1]), places)
     for (hunt, proposal), match in zip(places, matches, strict=True):
         hunt.proposals.remove(proposal)
