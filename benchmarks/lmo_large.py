@@ -1,4 +1,4 @@
-"""LINEMOD-Occluded with 72 generated objects added to the library, on the held-out frames."""
+"""LINEMOD-Occluded with 72 generated objects added to the library, on half of the held-out frames."""
 
 import shutil
 
@@ -18,6 +18,6 @@ def run():
     folder = work_folder("lmo_large")
     for title, library in ("8 objects", lmo_library()), ("80 objects", kept_library("large", learn)):
         sift = sift_seconds()
-        cost = locate(library, frames()[1::2], folder / f"{title}.jsonl")
+        cost = locate(library, frames()[1::4], folder / f"{title}.jsonl")
         figures = score_lines(read_lines(folder / f"{title}.jsonl"), folder)
         report(title, figures, sift=figures["median_seconds"] / sift, peak_gb=cost.peak_gb)

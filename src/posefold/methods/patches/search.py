@@ -38,6 +38,7 @@ class Hunt:
     glances: list[tuple[Proposal, Match]] = field(default_factory=list)
     verdicts: list[Verdict] = field(default_factory=list)
     misses: int = 0
+    best_similarity: float = 0.0  # of its glances, which ranks it among the other objects
     least_strength: float = 0.0
     least_similarity: float = _HOPELESS
 
@@ -117,11 +118,12 @@ def _survivors(verdicts: list[Answer]) -> list[Answer]:
 def _round(photo: Photo, hunts: list[Hunt], glances_each: int, most_glances: int) -> bool:
     """Whether it found anything new."""
     places = [(hunt, proposal) for hunt in hunts for proposal in hunt.next_proposals(glances_each)]
-    places = sorted(places, key=lambda job: -job[1].strength)[:most_glances]
+    places = sorted(places, key=lambda job: -job[0].best_similarity)[:most_glances]
     matches = parallel_map(lambda job: job[0].target.glance(photo, job[1]), places)
     for (hunt, proposal), match in zip(places, matches, strict=True):
         hunt.proposals.remove(proposal)
         hunt.glances.append((proposal, match))
+        hunt.best_similarity = max(hunt.best_similarity, match.similarity)
 
     def promise(glance: tuple[Proposal, Match]) -> float:
         return glance[1].similarity + 0.08 * float(np.log(glance[0].strength))
@@ -132,7 +134,7 @@ def _round(photo: Photo, hunts: list[Hunt], glances_each: int, most_glances: int
         ranked = sorted(hunt.glances, key=promise, reverse=True)
         jobs += [(hunt, glance) for glance in ranked[: 2 if len(hunt.sure_verdicts) > 1 else 1]]
         hunt.misses += not ranked and any(hunt is glanced for glanced, _ in places)
-    jobs = sorted(jobs, key=lambda job: -promise(job[1]))[:_EXAMINATIONS]
+    jobs = sorted(jobs, key=lambda job: -job[1][1].similarity)[:_EXAMINATIONS]
     verdicts = parallel_map(lambda job: job[0].target.examine(photo, job[1][1]), jobs)
     found = []
     for (hunt, glance), verdict in zip(jobs, verdicts, strict=True):
