@@ -11,10 +11,11 @@ from posefold.geometry import Array, Shape
 from posefold.geometry.crop import Photo
 from posefold.methods.detections import canonical_pose, pose_detection
 from posefold.methods.patches.framing import MATCH_LAYERS, SURVEY_LAYER
+from posefold.methods.patches.hunt import Hunt
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.photo_features import PhotoFeatures
 from posefold.methods.patches.propose import Proposal, Proposer, Scene
-from posefold.methods.patches.search import Hunt, search
+from posefold.methods.patches.search import search
 from posefold.methods.patches.survey import survey
 from posefold.methods.patches.target import Target
 from posefold.methods.patches.uncertainty import pose_covariance, rivals_spread

@@ -29,6 +29,7 @@ _INWARD_PULL = 0.955  # soft correspondences shrink the outline by about this mu
 class Match:
     camera_from_object: Pose
     similarity: float  # the mean cosine of the patches, where the pose puts them
+    in_other_poses: float  # the median of the same for all templates that were tried
 
 
 class Look:
@@ -58,8 +59,10 @@ class Look:
             pose[:, 3] *= _INWARD_PULL
             pooled.append((similarity, pose))
         camera_from_crop = self.crop.crop_from_camera.inverse()
+        typical = float(np.median([score for score, _ in self._bent_templates]))
         return [
-            Match(camera_from_crop @ from_unit(self._shape, pose), score) for score, pose in _distinct(pooled, count)
+            Match(camera_from_crop @ from_unit(self._shape, pose), score, typical)
+            for score, pose in _distinct(pooled, count)
         ]
 
     def similarity_at(self, camera_from_object: Pose) -> float:

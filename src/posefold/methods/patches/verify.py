@@ -62,13 +62,16 @@ class Verdict:
         """The directions, in camera axes, of these patches of the window."""
         return np.asarray(self.crop.camera.rays(WINDOW_CENTRES[patches]) @ self.crop.crop_from_camera.rotation)
 
-    def share_within(self, patches: Array, rays: Array) -> float:
-        """The share of these directions that falls on these patches of the window."""
+    def falls_on(self, patches: Array, rays: Array) -> Array:
+        """Whether each of these directions falls on one of these patches of the window."""
         pixels = self.crop.camera.project(self.crop.crop_from_camera.apply(rays))
         columns, rows = np.clip(np.floor(pixels / PATCH), -1, GRID).astype(int).T + 1
         marked = np.zeros((GRID + 2, GRID + 2), bool)
         marked[1:-1, 1:-1][WINDOW] = patches
-        return float(marked[rows, columns].sum() / max(len(rays), 1))
+        return np.asarray(marked[rows, columns])
+
+    def share_within(self, patches: Array, rays: Array) -> float:
+        return float(self.falls_on(patches, rays).sum() / max(len(rays), 1))
 
     def shares_region(self, other: "Verdict") -> bool:
         """Whether the other rests on patches that this one explains, or has much the same outline."""

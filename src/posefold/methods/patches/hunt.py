@@ -1,0 +1,97 @@
+"""The search for one object: the places that are left to try, and how well each promises."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from posefold.geometry import Camera
+from posefold.methods.patches.framing import SIZE
+from posefold.methods.patches.match import Match
+from posefold.methods.patches.propose import Proposal
+from posefold.methods.patches.target import Target
+from posefold.methods.patches.verify import CERTAIN, Verdict
+from posefold.records import DEFAULT_MIN_SCORE
+
+_CLOSE_SECOND = 0.7  # a proposal weaker than this share of its object's next one waits for a later round
+_HOPELESS = 0.18  # a first glance with less similarity
+_CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.29  # few wrong places reach these
+_BY_CHANCE = slice(5, 15)  # the proposals that show what strength mere clutter gives this object
+_MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
+
+
+class Glance(NamedTuple):
+    proposal: Proposal
+    match: Match
+
+
+class Hunt:
+    def __init__(self, target: Target, proposals: list[Proposal]) -> None:
+        """`proposals` come strongest first."""
+        self.target, self.proposals = target, proposals
+        self.glances: list[Glance] = []
+        self.verdicts: list[Verdict] = []
+        self.misses = 0
+        self._chance = float(np.mean([one.strength for one in proposals[_BY_CHANCE] or proposals[-1:]] or 1))
+        self._least_strength, self._least_similarity = 0.0, _HOPELESS
+
+    @property
+    def sure_verdicts(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.score >= DEFAULT_MIN_SCORE]
+
+    def next_proposals(self, count: int) -> list[Proposal]:
+        if self.sure_verdicts:  # `_least_strength` has thinned them already
+            return self.proposals[: 2 * count]
+        return [one for one in self.proposals[:count] if one.strength > _CLOSE_SECOND * self.proposals[0].strength]
+
+    def next_glances(self) -> list[Glance]:
+        """Those to examine now."""
+        ranked = sorted(self.glances, key=lambda one: -one.match.similarity - 0.08 * np.log(one.proposal.strength))
+        return ranked[: 2 if len(self.sure_verdicts) > 1 else 1]
+
+    def proposal_promise(self, proposal: Proposal) -> float:
+        """Comparable between objects, which strengths are not: those of a smooth object are all low."""
+        return float(2 * np.log(proposal.strength / self._chance) - np.log(1 + self.proposals.index(proposal)))
+
+    def glance_promise(self, glance: Glance) -> float:
+        """Comparable between objects, which similarities are not: some objects resemble anything, in any pose."""
+        return float(glance.match.similarity - 0.45 * glance.match.in_other_poses - 0.03 * np.log(self._chance))
+
+    def record_glance(self, glance: Glance) -> None:
+        self.proposals.remove(glance.proposal)
+        if glance.match.similarity >= self._least_similarity:
+            self.glances.append(glance)
+
+    def record_verdict(self, glance: Glance, verdict: Verdict) -> bool:
+        """Whether it is a copy that had not been found yet."""
+        found = self.sure_verdicts
+        is_new = verdict.score >= DEFAULT_MIN_SCORE and not any(other.shares_region(verdict) for other in found)
+        self.glances.remove(glance)
+        self.verdicts.append(verdict)
+        self.misses = 0 if is_new else self.misses + 1
+        if is_new and not found:  # a further copy must show nearly as well as the first, or well by itself
+            self._least_strength = min(0.5 * glance.proposal.strength, _CLEAR_STRENGTH)
+            self._least_similarity = min(0.75 * glance.match.similarity, _CLEAR_SIMILARITY)
+            self.glances = [one for one in self.glances if one.match.similarity >= self._least_similarity]
+        return is_new
+
+    def drop_claimed(self, camera: Camera, claims: Sequence[tuple["Hunt", Verdict]]) -> None:
+        """Forget the places that these sure verdicts explain."""
+        places = self.proposals + [glance.proposal for glance in self.glances]
+        if not places:
+            return
+        spans = np.array([place.span for place in places])
+        rays = camera.rays(np.concatenate([place.centre + place.span * _MIDDLE for place in places]))
+        is_open = np.array([place.strength >= self._least_strength for place in places])
+        for owner, verdict in claims:
+            if owner is self:
+                is_open &= verdict.falls_on(verdict.covered, rays).reshape(len(places), -1).mean(axis=1) <= 0.5
+            # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
+            elif verdict.score > CERTAIN:
+                alike = np.abs(np.log(spans * verdict.crop.camera.fx / (SIZE * camera.fx))) < 0.45
+                is_open &= ~alike | (
+                    verdict.falls_on(verdict.visible, rays).reshape(len(places), -1).mean(axis=1) <= 0.5
+                )
+        kept = {place for place, stays in zip(places, is_open, strict=True) if stays}
+        self.proposals = [proposal for proposal in self.proposals if proposal in kept]
+        self.glances = [glance for glance in self.glances if glance.proposal in kept]
