@@ -9,6 +9,7 @@ from posefold.compute import compiled
 from posefold.geometry import Array, Rendering
 
 _BINS = 16
+_TILTS = 12  # cells across the reflectance map
 _MOST_TINT = 0.25  # the log of how far a lamp's colour may move one channel from the others
 _FACING = 0.7  # the mean of a visible normal's -z; taking it off keeps the light's direction apart from its strength
 
@@ -23,7 +24,10 @@ def fit_appearance(rendering: Rendering, photograph: Array, plain: bool) -> Appe
     """Fit photograph = gains × albedo × (1 + light · normal), robustly, as parts may be hidden."""
     surface = rendering.mask, rendering.albedo, rendering.normals, photograph
     light, gains = _fit_light(*surface, 30.0 if plain else 3.0, np.inf if plain else _MOST_TINT)
-    return Appearance(*_relight(*surface, light, gains))
+    image, agreement = _relight(*surface, light, gains)
+    if plain:
+        _add_reflectance(rendering.mask, rendering.normals, photograph, image, agreement)
+    return Appearance(image, agreement)
 
 
 def foreground_odds(photograph: Array, mask: Array, agreement: Array, reach: int) -> Array:
@@ -99,6 +103,38 @@ def _relight(
                 gap = _colour_gap(photograph[row, column], drawn[0], drawn[1], drawn[2])
                 agreement[row, column] = (1 + gap / 4) ** -2
     return image, agreement
+
+
+@compiled
+def _add_reflectance(mask: Array, normals: Array, photograph: Array, image: Array, agreement: Array) -> None:
+    """Add what the light leaves unexplained, as far as it depends on the normal alone: a reflectance map (Horn 1977).
+
+    That holds the highlights, which on a part of one colour are most of what shows its holes and bevels.
+    """
+    sums = np.zeros((_TILTS + 1, _TILTS + 1, 2))
+    rows, columns = np.nonzero(mask)
+    for adding in (False, True):
+        for pixel in range(len(rows)):
+            row, column = rows[pixel], columns[pixel]
+            seen, drawn = photograph[row, column], image[row, column]
+            x, y = (
+                (normals[row, column, 0] + 1) * (_TILTS - 0.01) / 2,
+                (normals[row, column, 1] + 1) * (_TILTS - 0.01) / 2,
+            )
+            gap = weight = 0.0
+            for cell_x in (int(x), int(x) + 1):
+                for cell_y in (int(y), int(y) + 1):
+                    share, cell = (1 - abs(x - cell_x)) * (1 - abs(y - cell_y)), sums[cell_y, cell_x]
+                    if adding:
+                        gap, weight = gap + share * cell[0], weight + share * cell[1]
+                    else:
+                        share *= agreement[row, column] ** 0.25
+                        cell[0] += share * (seen[0] + seen[1] + seen[2] - drawn[0] - drawn[1] - drawn[2]) / 3
+                        cell[1] += share
+            if adding:
+                for channel in range(3):
+                    drawn[channel] = min(max(drawn[channel] + gap / (weight + 1), 0.0), 255.0)
+                agreement[row, column] = (1 + _colour_gap(seen, drawn[0], drawn[1], drawn[2]) / 4) ** -2
 
 
 @compiled

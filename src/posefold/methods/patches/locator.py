@@ -12,6 +12,7 @@ from posefold.geometry.crop import Photo
 from posefold.methods.detections import canonical_pose, pose_detection
 from posefold.methods.patches.framing import MATCH_LAYERS, SURVEY_LAYER
 from posefold.methods.patches.hunt import Hunt
+from posefold.methods.patches.islands import find_islands, with_islands
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.photo_features import PhotoFeatures
 from posefold.methods.patches.propose import Proposal, Proposer, Scene
@@ -48,10 +49,11 @@ class ShapeLocator:
         levels = survey(query.image, whole if query.box is None else _grown(query.box).intersection(whole))
         with one_blas_thread():
             scene = Scene(levels)
+        islands = [] if query.box else find_islands(query.image)
 
         def hunt(target: Target) -> Hunt:
             target = target.in_grey if monochrome else target
-            proposals = target.proposer.propose(scene, _MOST_PROPOSALS, target.shows_colour)
+            proposals = with_islands(target.proposer.propose(scene, _MOST_PROPOSALS, target.shows_colour), islands)
             if query.box is not None:  # it may be a tight one
                 strength = proposals[0].strength if proposals else 1.0
                 proposals.insert(0, Proposal(query.box.centre, 1.25 * max(query.box[2:]), strength))
