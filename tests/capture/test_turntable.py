@@ -94,6 +94,17 @@ def test_frames_that_do_not_tell_the_period_are_refused(degrees, blank_back, cau
         turntable_object("drum", film(degrees, blank_back=blank_back), "cw")
 
 
+def test_two_like_sides_are_not_taken_for_two_turns():
+    def frames(count):
+        for turn, image in enumerate(film(np.arange(count) * 20)):  # the print repeats after 18 frames
+            image[40:44, 60:66] //= 1 + (turn % 36 >= 18)  # but has a small mark on one side
+            yield image
+
+    with pytest.raises(InputError, match="two like sides"):
+        turntable_object("drum", frames(36), "cw")
+    assert azimuths(turntable_object("drum", frames(45), "cw")) == pytest.approx(np.arange(36) * 10, abs=1)
+
+
 @pytest.mark.parametrize("options", [{"step": 0}, {"box": Box(500, 0, 40, 40)}])
 def test_impossible_options_are_refused(options):
     with pytest.raises(UsageError):

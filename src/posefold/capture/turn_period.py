@@ -8,10 +8,12 @@ from posefold.errors import InputError
 from posefold.geometry import Array
 
 _LEAST_FRAMES = 8
+_SHORT_OVERLAP = 3  # so few frames past the turn can come close by chance, and must match well
 _PHOTOGRAPHS = 100  # fewer frames than this are taken to divide the turn evenly
 _LEAST_CHANGE = 0.5  # mean square grey levels between unrelated frames; less is noise
 _MOST_NOISE = 30.0
 _REPEAT = 0.04  # of that change: frames that differ by less show the same side
+_EXACT, _BLANK = _REPEAT / 8, _REPEAT / 10
 _CURE = "or give the degrees between frames with --step"
 
 
@@ -33,10 +35,20 @@ def find_turn(frames: Array) -> Turn:
         raise InputError("nothing turns in these frames; film a full turn of an object whose sides can be told apart")
     start, end = _pause(distances), len(frames) - _pause(distances[::-1, ::-1])
     distances = distances[start:end, start:end] / distances.mean()
-    period = _repeat(distances) or _closing(distances)
-    if period is None:
-        raise InputError(f"the frames never come back to the first one; film a little over one steady turn, {_CURE}")
-    return Turn(start, period)
+    repeat, mismatch = _repeat(distances)
+    closing = _closing(distances) if mismatch > _EXACT else None
+    if repeat and closing and closing > 1.5 * repeat:
+        raise InputError(
+            f"the frames nearly repeat after {repeat:.0f} and again after {closing:.0f}, as two like sides or two "
+            f"turns would; film about one turn and a quarter, {_CURE}"
+        )
+    if period := repeat or closing:
+        return Turn(start, period)
+    if _from_the_ends(distances)[-1] < _BLANK and distances[0, -1] <= _REPEAT:
+        raise InputError(
+            f"the turn starts and ends on a blank side, which hides its length; start it facing a mark, {_CURE}"
+        )
+    raise InputError(f"the frames never come back to the first one; film a little over one steady turn, {_CURE}")
 
 
 def _pause(distances: Array) -> int:
@@ -48,8 +60,8 @@ def _pause(distances: Array) -> int:
     return still if abrupt and len(distances) - still >= _LEAST_FRAMES else 0
 
 
-def _repeat(distances: Array) -> float | None:
-    """The first lag at which the frames repeat as well as they ever do."""
+def _repeat(distances: Array) -> tuple[float | None, float]:
+    """The first lag at which the frames repeat as well as they ever do, and how much they differ there."""
     count = len(distances)
     by_lag = np.array([np.diag(distances, lag).mean() for lag in range(count)])
     departed = np.maximum.accumulate(by_lag) > 0.7
@@ -64,25 +76,25 @@ def _repeat(distances: Array) -> float | None:
         excess = here - 1.5 * abs(offset) * step  # less what falling between two frames explains
         early = np.diag(distances, lag - max(round(0.03 * lag), 2))[: count - lag].mean()
         sharp = step > 10 / lag**2 and early > 2 * here  # two blank stretches match too, but at any lag
-        if sharp and excess < _REPEAT and here < step + _REPEAT / 4:
+        most = step / 2 if count - lag <= _SHORT_OVERLAP else step + _REPEAT / 4
+        if sharp and excess < _REPEAT and here < most:
             found.append((lag + offset, max(excess, 0)))
     best = min((excess for _, excess in found), default=0)
-    return next((float(lag) for lag, excess in found if excess <= 2 * best + _REPEAT / 8), None)
+    return next(((float(lag), excess) for lag, excess in found if excess <= 2 * best + _EXACT), (None, np.inf))
+
+
+def _from_the_ends(distances: Array) -> Array:
+    """How far the picture has moved, frame by frame, a little way in from the first and from the last."""
+    reach = max(round(0.03 * len(distances)), 2)
+    return np.maximum.accumulate(distances[0, : reach + 1] + distances[-1, ::-1][: reach + 1]) / 2
 
 
 def _closing(distances: Array) -> float | None:
     """The period of frames that end where they began, or just short of it."""
-    count = len(distances)
-    reach = max(round(0.03 * count), 2)
-    away = np.maximum.accumulate(distances[0, : reach + 1] + distances[-1, ::-1][: reach + 1]) / 2
-    if away[-1] < 0.004:
-        if distances[0, -1] > _REPEAT:
-            return None
-        raise InputError(
-            f"the turn starts and ends on a blank side, which hides its length; start it facing a mark, {_CURE}"
-        )
+    count, away = len(distances), _from_the_ends(distances)
+    reach = len(away) - 1
     approaching = distances[0, -1] < (distances[0, -1 - reach] + distances[reach, -1]) / 2
-    if not (approaching and distances[0, -1] < away[-1]):
+    if away[-1] < _BLANK or not (approaching and distances[0, -1] < away[-1]):
         return None
     gap = float(np.interp(np.sqrt(distances[0, -1]), np.sqrt(away), np.arange(reach + 1)))
     if count < _PHOTOGRAPHS:
