@@ -9,7 +9,7 @@ from posefold.compute import compiled
 from posefold.geometry import Array, Rendering
 
 _BINS = 16
-_TILTS = 12  # cells across the reflectance map
+_TILTS = 13  # cells across the reflectance map
 _MOST_TINT = 0.25  # the log of how far a lamp's colour may move one channel from the others
 _FACING = 0.7  # the mean of a visible normal's -z; taking it off keeps the light's direction apart from its strength
 
@@ -47,6 +47,11 @@ def _colour_gap(seen: Array, red: float, green: float, blue: float) -> float:
     hue += ((green + 15) / total - (seen[1] + 15) / seen_total) ** 2
     hue += ((blue + 15) / total - (seen[2] + 15) / seen_total) ** 2
     return float(hue / 0.05**2 + (2 * (total - seen_total) / (total + seen_total) / 0.35) ** 2)
+
+
+@compiled
+def _agreement(seen: Array, drawn: Array) -> float:
+    return (1 + _colour_gap(seen, drawn[0], drawn[1], drawn[2]) / 4) ** -2
 
 
 @compiled
@@ -100,9 +105,16 @@ def _relight(
                 drawn, shade = image[row, column], _shade(light, normals[row, column])
                 for channel in range(3):
                     drawn[channel] = min(albedo[row, column, channel] * gains[channel] * shade, 255.0)
-                gap = _colour_gap(photograph[row, column], drawn[0], drawn[1], drawn[2])
-                agreement[row, column] = (1 + gap / 4) ** -2
+                agreement[row, column] = _agreement(photograph[row, column], drawn)
     return image, agreement
+
+
+@compiled
+def _tilt_cell(normal: Array, corner: int) -> tuple[int, float]:
+    """One of the four cells of the reflectance map around this normal, and its bilinear share."""
+    x, y = (normal[0] + 1) * (_TILTS - 1.01) / 2, (normal[1] + 1) * (_TILTS - 1.01) / 2
+    column, row = int(x) + corner % 2, int(y) + corner // 2
+    return row * _TILTS + column, (1 - abs(x - column)) * (1 - abs(y - row))
 
 
 @compiled
@@ -111,30 +123,24 @@ def _add_reflectance(mask: Array, normals: Array, photograph: Array, image: Arra
 
     That holds the highlights, which on a part of one colour are most of what shows its holes and bevels.
     """
-    sums = np.zeros((_TILTS + 1, _TILTS + 1, 2))
+    gaps, weights = np.zeros(_TILTS**2), np.zeros(_TILTS**2)
     rows, columns = np.nonzero(mask)
-    for adding in (False, True):
-        for pixel in range(len(rows)):
-            row, column = rows[pixel], columns[pixel]
-            seen, drawn = photograph[row, column], image[row, column]
-            x, y = (
-                (normals[row, column, 0] + 1) * (_TILTS - 0.01) / 2,
-                (normals[row, column, 1] + 1) * (_TILTS - 0.01) / 2,
-            )
-            gap = weight = 0.0
-            for cell_x in (int(x), int(x) + 1):
-                for cell_y in (int(y), int(y) + 1):
-                    share, cell = (1 - abs(x - cell_x)) * (1 - abs(y - cell_y)), sums[cell_y, cell_x]
-                    if adding:
-                        gap, weight = gap + share * cell[0], weight + share * cell[1]
-                    else:
-                        share *= agreement[row, column] ** 0.25
-                        cell[0] += share * (seen[0] + seen[1] + seen[2] - drawn[0] - drawn[1] - drawn[2]) / 3
-                        cell[1] += share
-            if adding:
-                for channel in range(3):
-                    drawn[channel] = min(max(drawn[channel] + gap / (weight + 1), 0.0), 255.0)
-                agreement[row, column] = (1 + _colour_gap(seen, drawn[0], drawn[1], drawn[2]) / 4) ** -2
+    for pixel in range(len(rows)):
+        row, column = rows[pixel], columns[pixel]
+        gap, trust = photograph[row, column].mean() - image[row, column].mean(), agreement[row, column] ** 0.25
+        for corner in range(4):
+            cell, share = _tilt_cell(normals[row, column], corner)
+            gaps[cell] += share * trust * gap
+            weights[cell] += share * trust
+    for pixel in range(len(rows)):
+        row, column = rows[pixel], columns[pixel]
+        gap, weight, drawn = 0.0, 1.0, image[row, column]
+        for corner in range(4):
+            cell, share = _tilt_cell(normals[row, column], corner)
+            gap, weight = gap + share * gaps[cell], weight + share * weights[cell]
+        for channel in range(3):
+            drawn[channel] = min(max(drawn[channel] + gap / weight, 0.0), 255.0)
+        agreement[row, column] = _agreement(photograph[row, column], drawn)
 
 
 @compiled

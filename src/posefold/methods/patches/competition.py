@@ -1,9 +1,13 @@
 """Which verdicts survive the others: one region is one object, and two objects do not share space."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from posefold.methods.patches.target import Target
 from posefold.methods.patches.verify import Verdict
+
+_FAINT = -3.0  # log odds that would hardly lower a score
 
 Answer = tuple[Target, Verdict]
 
@@ -29,6 +33,20 @@ def survivors(answers: list[Answer]) -> list[Answer]:
         if is_ahead and not any(_contradict(better, (target, verdict)) for better in kept):
             kept.append((target, verdict))
     return kept
+
+
+def with_rivals_counted(answers: list[Answer]) -> list[Answer]:
+    """The survivors, each sharing its score with the best other object that lost to it.
+
+    A part and its mirror image are the same from some sides, and neither is then more than an even bet.
+    """
+    counted, ranked = [], _best_first(answers)
+    for winner in survivors(answers):
+        target, verdict = winner
+        losers = (one for one in ranked if one[0] is not target and _FAINT < one[1].log_odds <= verdict.log_odds)
+        odds = next((loser[1].log_odds for loser in losers if _contradict(winner, loser)), -np.inf)
+        counted.append((target, replace(verdict, other_object=odds)))
+    return counted
 
 
 def _best_first(answers: list[Answer]) -> list[Answer]:

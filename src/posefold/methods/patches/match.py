@@ -1,6 +1,7 @@
 """Step 3: find the templates that a crop resembles, and bend each one's pose until its patches meet the crop's."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -43,15 +44,14 @@ class Look:
         self.inside = photo.sees(crop, WINDOW_CENTRES)
         self._colour_factors = _colour_factors(model.word_colours, window_means(self.image), _COLOUR_SHARE * use_colour)
         self._compared: dict[int, Array] = {}  # by template
-        self._bent_templates: list[tuple[float, Array]] = []
+        self._bent: dict[int, tuple[float, Array]] = {}  # by template
 
     def matches(self, count: int) -> list[Match]:
         """The best distinct poses, best first."""
-        self._bent_templates = self._bent_templates or self._bend_templates(
-            _SHORTLIST if count > 1 else _SHORTLIST // 2
-        )
+        shortlist = self._ranked_templates[: _SHORTLIST if count > 1 else _SHORTLIST // 2]
+        bent = [self._bend(template) for template in shortlist]
         pooled = []
-        for _, start in _distinct(self._bent_templates, count + 2):
+        for _, start in _distinct(bent, count + 2):
             pose = start.copy()
             # The neighbouring templates see the same parts under other light and clutter, so their errors average out.
             for _ in range(2):
@@ -59,7 +59,7 @@ class Look:
             pose[:, 3] *= _INWARD_PULL
             pooled.append((similarity, pose))
         camera_from_crop = self.crop.crop_from_camera.inverse()
-        typical = float(np.median([score for score, _ in self._bent_templates]))
+        typical = float(np.median([score for score, _ in bent]))
         return [
             Match(camera_from_crop @ from_unit(self._shape, pose), score, typical)
             for score, pose in _distinct(pooled, count)
@@ -70,15 +70,15 @@ class Look:
         pose = to_unit(self._shape, self.crop.crop_from_camera @ camera_from_object)
         return self._align(nearest_rotations(self._model.poses, pose, _NEIGHBOURS), pose, 0.7)
 
-    def _bend_templates(self, count: int) -> list[tuple[float, Array]]:
-        """The likeliest templates, each bent to the crop by itself."""
-        model, fitted = self._model, []
-        for template in self._ranked_templates()[:count]:
-            pose = model.poses[template].copy()
-            pose[2, 3] *= self.crop.camera.fx / model.focals[template]
-            fitted.append((self._align(np.array([template]), pose, 3, 2, 1.5, 1, 1), pose))
-        return fitted
+    def _bend(self, template: int) -> tuple[float, Array]:
+        """The similarity and the pose of one template, bent to the crop by itself."""
+        if template not in self._bent:
+            pose = self._model.poses[template].copy()
+            pose[2, 3] *= self.crop.camera.fx / self._model.focals[template]
+            self._bent[template] = self._align(np.array([template]), pose, 3, 2, 1.5, 1, 1), pose
+        return self._bent[template]
 
+    @cached_property
     def _ranked_templates(self) -> Array:
         """Each patch's word stands in for it here, which ranks the templates as well at a tenth of the cost."""
         model = self._model

@@ -8,7 +8,7 @@ from itertools import count
 
 from posefold.compute import parallel_map
 from posefold.geometry.crop import Photo
-from posefold.methods.patches.competition import Answer, one_for_each_copy, survivors
+from posefold.methods.patches.competition import Answer, one_for_each_copy, survivors, with_rivals_counted
 from posefold.methods.patches.hunt import Glance, Hunt
 from posefold.methods.patches.verify import CERTAIN
 from posefold.records import DEFAULT_MIN_SCORE
@@ -33,12 +33,12 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
         is_crowded = sum(bool(hunt.glances) for hunt in active) > _EXAMINATIONS
         if not (_examine(photo, active) or (is_crowded and rounds < _CROWDED_ROUNDS)):
             break
-    answers = [(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts]
-    answers = one_for_each_copy(answers)
+    answers = one_for_each_copy([(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts])
     for framing in _OTHER_FRAMINGS:
         answers = one_for_each_copy(answers + _reconsidered(photo, survivors(answers), *framing))
     # Before the objects compete, so that a part and its mirror image, both learned, are told apart.
-    return survivors(parallel_map(lambda pair: (pair[0], pair[0].with_hand_checked(photo, pair[1])), answers))
+    answers = parallel_map(lambda pair: (pair[0], pair[0].with_hand_checked(photo, pair[1])), answers)
+    return with_rivals_counted(answers)
 
 
 def _glance(photo: Photo, hunts: list[Hunt], each: int, most: int) -> None:

@@ -16,22 +16,22 @@ from posefold.methods.patches.refine import Fit
 
 # A logistic regression for "this pose is right", from `python -m benchmarks score_fit`.
 _WEIGHTS = Cues(
-    placed=2.2,
-    likeness=4.4,
-    loose_likeness=-14.1,
-    sameness=-20.1,
-    log_patches=1.4,
-    outline=10.1,
-    inner=9.1,
-    recoloured=-39.3,
-    calm=-2.8,
-    plain=-1.4,
+    placed=2.7,
+    likeness=2.1,
+    loose_likeness=-9.0,
+    sameness=-18.6,
+    log_patches=1.6,
+    outline=7.8,
+    inner=6.9,
+    recoloured=-60.2,
+    calm=-2.4,
+    plain=-1.9,
     plain_and_calm=1.7,
-    exact=9.2,
+    exact=4.5,
     cut_off=-5.0,  # this and the next are set, not fitted
     mirrored=-12.0,
 )
-_BIAS = -7.55
+_BIAS = -7.43
 CERTAIN = 0.8  # further looks seldom improve on a pose with this score
 
 
@@ -43,6 +43,7 @@ class Verdict:
     covered: Array  # (patches of the window,) bool: within the outline
     visible: Array  # those of them that look like the object
     beaten: tuple["Verdict", ...] = ()  # other poses that were tried in this place
+    other_object: float = -np.inf  # the log odds of the best other object in this place
 
     @property
     def log_odds(self) -> float:
@@ -50,7 +51,7 @@ class Verdict:
 
     @property
     def score(self) -> float:
-        return float(expit(self.log_odds))
+        return float(expit(self.log_odds - np.logaddexp(0, self.other_object)))
 
     def against(self, other: "Verdict") -> "Verdict":
         """The better of the two, which remembers the other."""
