@@ -96,13 +96,13 @@ def test_frames_that_do_not_tell_the_period_are_refused(degrees, blank_back, cau
 
 def test_two_like_sides_are_not_taken_for_two_turns():
     def frames(count):
-        for turn, image in enumerate(film(np.arange(count) * 20)):  # the print repeats after 18 frames
-            image[40:44, 60:66] //= 1 + (turn % 36 >= 18)  # but has a small mark on one side
+        for turn, image in enumerate(film(np.arange(count) * 10)):  # the print repeats after 36 frames
+            image[40:44, 60:66] //= 1 + (turn % 72 >= 36)  # but has a small mark on one side
             yield image
 
-    with pytest.raises(InputError, match="two like sides"):
-        turntable_object("drum", frames(36), "cw")
-    assert azimuths(turntable_object("drum", frames(45), "cw")) == pytest.approx(np.arange(36) * 10, abs=1)
+    with pytest.raises(InputError, match="nearly repeat after 36 and again after 72"):
+        turntable_object("drum", frames(72), "cw")
+    assert azimuths(turntable_object("drum", frames(90), "cw")) == pytest.approx(np.arange(72) * 5, abs=1)
 
 
 @pytest.mark.parametrize("options", [{"step": 0}, {"box": Box(500, 0, 40, 40)}])

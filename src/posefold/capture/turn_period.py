@@ -14,6 +14,7 @@ _LEAST_CHANGE = 0.5  # mean square grey levels between unrelated frames; less is
 _MOST_NOISE = 30.0
 _REPEAT = 0.04  # of that change: frames that differ by less show the same side
 _EXACT, _BLANK = _REPEAT / 8, _REPEAT / 10
+_RELATED = 0.5
 _CURE = "or give the degrees between frames with --step"
 
 
@@ -35,13 +36,14 @@ def find_turn(frames: Array) -> Turn:
         raise InputError("nothing turns in these frames; film a full turn of an object whose sides can be told apart")
     start, end = _pause(distances), len(frames) - _pause(distances[::-1, ::-1])
     distances = distances[start:end, start:end] / distances.mean()
-    repeat, mismatch = _repeat(distances)
-    closing = _closing(distances) if mismatch > _EXACT else None
-    if repeat and closing and closing > 1.5 * repeat:
-        raise InputError(
-            f"the frames nearly repeat after {repeat:.0f} and again after {closing:.0f}, as two like sides or two "
-            f"turns would; film about one turn and a quarter, {_CURE}"
-        )
+    (repeat, is_exact), closing = _repeat(distances), _closing(distances)
+    if repeat and closing and not is_exact and distances[0, -1] < _RELATED:
+        turns = closing / repeat
+        if abs(closing - repeat) > 1 and abs(turns - round(turns)) < 0.08:
+            raise InputError(
+                f"the frames nearly repeat after {repeat:.0f} and again after {closing:.0f}, so the length of a turn "
+                f"is unclear; film on for another quarter of a turn, {_CURE}"
+            )
     if period := repeat or closing:
         return Turn(start, period)
     if _from_the_ends(distances)[-1] < _BLANK and distances[0, -1] <= _REPEAT:
@@ -60,8 +62,8 @@ def _pause(distances: Array) -> int:
     return still if abrupt and len(distances) - still >= _LEAST_FRAMES else 0
 
 
-def _repeat(distances: Array) -> tuple[float | None, float]:
-    """The first lag at which the frames repeat as well as they ever do, and how much they differ there."""
+def _repeat(distances: Array) -> tuple[float | None, bool]:
+    """The first lag at which the frames repeat as well as they ever do, and whether that leaves no doubt."""
     count = len(distances)
     by_lag = np.array([np.diag(distances, lag).mean() for lag in range(count)])
     departed = np.maximum.accumulate(by_lag) > 0.7
@@ -76,11 +78,11 @@ def _repeat(distances: Array) -> tuple[float | None, float]:
         excess = here - 1.5 * abs(offset) * step  # less what falling between two frames explains
         early = np.diag(distances, lag - max(round(0.03 * lag), 2))[: count - lag].mean()
         sharp = step > 10 / lag**2 and early > 2 * here  # two blank stretches match too, but at any lag
-        most = step / 2 if count - lag <= _SHORT_OVERLAP else step + _REPEAT / 4
-        if sharp and excess < _REPEAT and here < most:
-            found.append((lag + offset, max(excess, 0)))
-    best = min((excess for _, excess in found), default=0)
-    return next(((float(lag), excess) for lag, excess in found if excess <= 2 * best + _EXACT), (None, np.inf))
+        if sharp and excess < _REPEAT and here < step + _REPEAT / 4:
+            is_exact = excess < _EXACT and (count - lag > _SHORT_OVERLAP or here < step / 2)
+            found.append((float(lag + offset), max(excess, 0), bool(is_exact)))
+    best = min((excess for _, excess, _ in found), default=0)
+    return next(((lag, is_exact) for lag, excess, is_exact in found if excess <= 2 * best + _EXACT), (None, False))
 
 
 def _from_the_ends(distances: Array) -> Array:
