@@ -1,6 +1,7 @@
 """Precision on renders: a textured object through lenses and at all sizes, and plain machined parts on grey."""
 
 import time
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -44,20 +45,23 @@ def run():
 
 def machined_parts(library):
     for name in "part", "bracket":
-        rng = np.random.default_rng(1)
-        rows = [errors(library, *on_grey(library, name, rng), [name]) for _ in range(30)]
-        report(name, within_2_degrees_and_1_percent=f"{sum(row[0] < 2 and row[2] < 1 for row in rows)}/30")
+        rng = np.random.default_rng(21)
+        rows = [errors(library, *on_grey(library, name, rng), [name]) for _ in range(100)]
+        report(name, within_2_degrees_and_1_percent=f"{sum(row[0] < 2 and row[2] < 1 for row in rows)}/100")
     mirror_images(library)
 
 
 def mirror_images(library):
     """Only the bracket has a hand: the other part is its own mirror image."""
-    rng, pair = np.random.default_rng(2), ["bracket", "mirrored bracket"]
-    rows = [errors(library, *on_grey(library, pair[index % 2], rng), pair) for index in range(12)]
-    images = [on_grey(library, pair[1], rng)[0] for _ in range(12)]
+    rng, pair, outcomes = np.random.default_rng(22), ["bracket", "mirrored bracket"], Counter()
+    for index in range(50):
+        image, camera, name, _ = on_grey(library, pair[index % 2], rng)
+        found = {one.object for one in library.locate(image, camera, objects=pair)}
+        outcomes["neither" if not found else "right" if found == {name} else "wrong"] += 1
+    report("a part and its mirror image, both learned", outcomes)
+    images = [on_grey(library, pair[1], rng)[0] for _ in range(50)]
     mistaken = sum(bool(library.locate(image, CAMERA, objects=pair[0])) for image in images)
-    told_apart = sum(row[0] < 10 for row in rows)
-    report("mirror images", told_apart_if_both_learned=f"{told_apart}/12", accepted_if_not_learned=f"{mistaken}/12")
+    report("a mirror image that was not learned", accepted=f"{mistaken}/50")
 
 
 def learn(path):

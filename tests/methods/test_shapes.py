@@ -10,9 +10,10 @@ import trimesh
 
 from posefold import Camera, Library, Pose, Shape
 from posefold.errors import InputError, LibraryError
-from posefold.geometry import Light
+from posefold.geometry import Light, render
 from posefold.geometry.crop import Photo
 from posefold.geometry.viewpoints import direction_from_angles, look_at
+from posefold.methods.patches.appearance import fit_appearance
 from posefold.methods.patches.mirror import shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.pose_steps import from_unit, project_along, to_unit
@@ -171,6 +172,17 @@ def test_refinement_converges_without_bias(shape):
         depths.append(depth_error(pose, truth, shape))
     assert np.median(degrees) < 0.5
     assert abs(np.median(depths)) < 0.003
+
+
+def test_a_plain_part_is_drawn_with_the_photographs_highlights():
+    shape = generated_object(1).without_colour()
+    rendering = render(shape, CAMERA, look_at(shape.centre, direction_from_angles(30, 30), 5 * shape.radius))
+    shiny, matt = (
+        rendering.lit(Light((0.5, -0.4, -0.8), 0.3, 0.4, gloss, 10)).astype(np.float32) for gloss in (0.4, 0)
+    )
+    highlights = (shiny - matt)[..., 0] > 40
+    drawn = fit_appearance(rendering, shiny, plain=True).image
+    assert np.abs(drawn - shiny)[highlights].mean() < 0.2 * (shiny - matt)[highlights].mean()
 
 
 def test_the_jacobian_matches_finite_differences():

@@ -7,7 +7,7 @@ import numpy as np
 from posefold.methods.patches.target import Target
 from posefold.methods.patches.verify import Verdict
 
-_FAINT = -3.0  # log odds that would hardly lower a score
+_NEGLIGIBLE_LOG_ODDS = -3.0
 
 Answer = tuple[Target, Verdict]
 
@@ -35,7 +35,7 @@ def survivors(answers: list[Answer]) -> list[Answer]:
     return kept
 
 
-def with_rivals_counted(answers: list[Answer]) -> list[Answer]:
+def survivors_with_shared_scores(answers: list[Answer]) -> list[Answer]:
     """The survivors, each sharing its score with the best other object that lost to it.
 
     A part and its mirror image are the same from some sides, and neither is then more than an even bet.
@@ -43,9 +43,11 @@ def with_rivals_counted(answers: list[Answer]) -> list[Answer]:
     counted, ranked = [], _best_first(answers)
     for winner in survivors(answers):
         target, verdict = winner
-        losers = (one for one in ranked if one[0] is not target and _FAINT < one[1].log_odds <= verdict.log_odds)
+        losers = (
+            one for one in ranked if one[0] is not target and _NEGLIGIBLE_LOG_ODDS < one[1].log_odds <= verdict.log_odds
+        )
         odds = next((loser[1].log_odds for loser in losers if _contradict(winner, loser)), -np.inf)
-        counted.append((target, replace(verdict, other_object=odds)))
+        counted.append((target, replace(verdict, other_object_log_odds=odds)))
     return counted
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from posefold.geometry import Camera
+from posefold.geometry import Array, Camera
 from posefold.methods.patches.framing import SIZE
 from posefold.methods.patches.match import Match
 from posefold.methods.patches.propose import Proposal
@@ -17,6 +17,8 @@ _CLOSE_SECOND = 0.7  # a proposal weaker than this share of its object's next on
 _HOPELESS = 0.18  # a first glance with less similarity
 _CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.29  # few wrong places reach these
 _BY_CHANCE = slice(5, 15)  # the proposals that show what strength mere clutter gives this object
+_STRENGTH_WEIGHT, _OTHER_POSES_WEIGHT, _CHANCE_WEIGHT = 0.08, 0.45, 0.03  # each against a similarity
+_JUST_FOUND = 2.0
 _MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
 
 
@@ -46,16 +48,22 @@ class Hunt:
 
     def next_glances(self) -> list[Glance]:
         """Those to examine now."""
-        ranked = sorted(self.glances, key=lambda one: -one.match.similarity - 0.08 * np.log(one.proposal.strength))
-        return ranked[: 2 if len(self.sure_verdicts) > 1 else 1]
+
+        def merit(glance: Glance) -> float:
+            return glance.match.similarity + _STRENGTH_WEIGHT * float(np.log(glance.proposal.strength))
+
+        return sorted(self.glances, key=merit, reverse=True)[: 2 if len(self.sure_verdicts) > 1 else 1]
 
     def proposal_promise(self, proposal: Proposal) -> float:
         """Comparable between objects, which strengths are not: those of a smooth object are all low."""
-        return float(2 * np.log(proposal.strength / self._chance) - np.log(1 + self.proposals.index(proposal)))
+        promise = float(np.log((proposal.strength / self._chance) ** 2 / (1 + self.proposals.index(proposal))))
+        # Among many copies, none stands out.
+        return promise + _JUST_FOUND * bool(self.sure_verdicts and not self.misses)
 
     def glance_promise(self, glance: Glance) -> float:
         """Comparable between objects, which similarities are not: some objects resemble anything, in any pose."""
-        return float(glance.match.similarity - 0.45 * glance.match.in_other_poses - 0.03 * np.log(self._chance))
+        by_chance = _OTHER_POSES_WEIGHT * glance.match.in_other_poses + _CHANCE_WEIGHT * np.log(self._chance)
+        return float(glance.match.similarity - by_chance)
 
     def record_glance(self, glance: Glance) -> None:
         self.proposals.remove(glance.proposal)
@@ -83,15 +91,17 @@ class Hunt:
         spans = np.array([place.span for place in places])
         rays = camera.rays(np.concatenate([place.centre + place.span * _MIDDLE for place in places]))
         is_open = np.array([place.strength >= self._least_strength for place in places])
+
+        def lie_on(verdict: Verdict, patches: Array) -> Array:
+            return np.asarray(verdict.falls_on(patches, rays).reshape(len(places), -1).mean(axis=1) > 0.5)
+
         for owner, verdict in claims:
             if owner is self:
-                is_open &= verdict.falls_on(verdict.covered, rays).reshape(len(places), -1).mean(axis=1) <= 0.5
+                is_open &= ~lie_on(verdict, verdict.covered)
             # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
             elif verdict.score > CERTAIN:
                 alike = np.abs(np.log(spans * verdict.crop.camera.fx / (SIZE * camera.fx))) < 0.45
-                is_open &= ~alike | (
-                    verdict.falls_on(verdict.visible, rays).reshape(len(places), -1).mean(axis=1) <= 0.5
-                )
+                is_open &= ~(alike & lie_on(verdict, verdict.visible))
         kept = {place for place, stays in zip(places, is_open, strict=True) if stays}
         self.proposals = [proposal for proposal in self.proposals if proposal in kept]
         self.glances = [glance for glance in self.glances if glance.proposal in kept]

@@ -17,33 +17,33 @@ _LIKE_SIZE = 0.35, 2.0  # a proposal's span over an island's
 
 
 def find_islands(image: Array) -> list[Proposal]:
-    """The groups of edges that touch neither each other nor the border, as proposals without strength."""
+    """The groups of edges that touch neither another nor the border, largest first, as proposals without strength."""
     scale = min(float(np.sqrt(_PIXELS / image[..., 0].size)), 1.0)
     size = np.maximum(np.rint(scale * np.array(image.shape[1::-1])), 1).astype(int)
     small = cv2.GaussianBlur(cv2.resize(image, size, interpolation=cv2.INTER_AREA).astype(np.float32), (0, 0), 1)
     slopes = np.hypot(*(cv2.Sobel(small, -1, x, 1 - x, ksize=1, scale=0.5) for x in (1, 0))).max(axis=2)
     edges = slopes > max(_ABOVE_NOISE * float(np.median(slopes)), _LEAST_SLOPE)
     joined = cv2.morphologyEx(edges.view(np.uint8), cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
+    outlines, nesting = cv2.findContours(joined, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     islands = []
-    for outline in cv2.findContours(joined, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+    for outline in (one for index, one in enumerate(outlines) if nesting[0, index, 3] < 0):  # not a group's holes
         centre, radius = cv2.minEnclosingCircle(outline)
         if radius > _LEAST_RADIUS and outline.min() > 0 and (outline < size - 1).all():
             islands.append(Proposal((np.array(centre) + 0.5) / scale - 0.5, 2 * MARGIN * (radius - 1) / scale, 0.0))
-    return islands
+    return sorted(islands, key=lambda island: -island.span)
 
 
 def with_islands(proposals: list[Proposal], islands: list[Proposal]) -> list[Proposal]:
-    """Each island comes before the strongest proposal that lies on it and is of a like size.
+    """Each island goes to the strongest proposal that lies on it and is of a like size.
 
     A part's faces can differ so much in shade that the words take one of them for the whole.
     """
-    widened, left = [], list(islands)
+    framed, left = [], list(islands)
     for proposal in proposals:
-        for island in [one for one in left if _lies_on(proposal, one)]:
+        if island := next((one for one in left if _lies_on(proposal, one)), None):
             left.remove(island)
-            widened.append(replace(island, strength=proposal.strength))
-        widened.append(proposal)
-    return widened
+        framed.append(replace(proposal, island=island))
+    return framed
 
 
 def _lies_on(proposal: Proposal, island: Proposal) -> bool:

@@ -28,6 +28,7 @@ class Proposal:
     centre: Array  # pixel
     span: float  # pixels across the crop that would frame the object
     strength: float
+    island: "Proposal | None" = None  # another framing of this place
 
 
 class Scene:

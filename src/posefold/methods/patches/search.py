@@ -8,21 +8,23 @@ from itertools import count
 
 from posefold.compute import parallel_map
 from posefold.geometry.crop import Photo
-from posefold.methods.patches.competition import Answer, one_for_each_copy, survivors, with_rivals_counted
+from posefold.methods.patches.competition import Answer, one_for_each_copy, survivors, survivors_with_shared_scores
 from posefold.methods.patches.hunt import Glance, Hunt
 from posefold.methods.patches.verify import CERTAIN
 from posefold.records import DEFAULT_MIN_SCORE
 
 _GLANCES, _EXAMINATIONS = 36, 8  # in a round, so that a large library costs little more than its proposals
 _CROWDED_ROUNDS = 4  # that a library gets whose objects cannot all be examined in one
-_FAINT = 0.007
+_FAINT_SCORE = 0.007
 _DOUBTS = 4  # verdicts that are reconsidered in each framing
 _OTHER_FRAMINGS = (1.5, 22.0), (1.15, -20.0)  # margin and roll
 
 
 def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
-    """The verdicts that no better one contradicts, best first."""
-    _glance(photo, hunts, 2 if 2 * len(hunts) <= _GLANCES else 1, len(hunts) + _GLANCES)
+    """The verdicts that no better one contradicts."""
+    # Every object gets a glance at its best place, which is the true one far more often than any other.
+    each = 2 if 2 * len(hunts) <= _GLANCES else 1
+    _glance(photo, hunts, each, each * len(hunts))
     _examine(photo, hunts)
     for rounds in count(2):
         active = [hunt for hunt in hunts if hunt.misses < 2]
@@ -30,7 +32,7 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
         for hunt in active:
             hunt.drop_claimed(photo.camera, claims)
         _glance(photo, active, 3, _GLANCES)
-        is_crowded = sum(bool(hunt.glances) for hunt in active) > _EXAMINATIONS
+        is_crowded = sum(bool(hunt.glances) and not hunt.sure_verdicts for hunt in active) > _EXAMINATIONS
         if not (_examine(photo, active) or (is_crowded and rounds < _CROWDED_ROUNDS)):
             break
     answers = one_for_each_copy([(hunt.target, verdict) for hunt in hunts for verdict in hunt.verdicts])
@@ -38,7 +40,7 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
         answers = one_for_each_copy(answers + _reconsidered(photo, survivors(answers), *framing))
     # Before the objects compete, so that a part and its mirror image, both learned, are told apart.
     answers = parallel_map(lambda pair: (pair[0], pair[0].with_hand_checked(photo, pair[1])), answers)
-    return with_rivals_counted(answers)
+    return survivors_with_shared_scores(answers)
 
 
 def _glance(photo: Photo, hunts: list[Hunt], each: int, most: int) -> None:
@@ -53,8 +55,11 @@ def _glance(photo: Photo, hunts: list[Hunt], each: int, most: int) -> None:
 
 def _examine(photo: Photo, hunts: list[Hunt]) -> bool:
     """Whether it found anything new."""
-    jobs = [(hunt, glance) for hunt in hunts for glance in hunt.next_glances()]
-    jobs = sorted(jobs, key=lambda job: -job[0].glance_promise(job[1]))[:_EXAMINATIONS]
+    ranked = [(hunt, glance) for hunt in hunts for glance in hunt.next_glances()]
+    ranked.sort(key=lambda job: -job[0].glance_promise(job[1]))
+    # Further copies have their own share, so that they do not crowd out the objects that are still missing.
+    jobs = [job for job in ranked if not job[0].sure_verdicts][:_EXAMINATIONS]
+    jobs += [job for job in ranked if job[0].sure_verdicts][:_EXAMINATIONS]
     verdicts = parallel_map(lambda job: job[0].target.examine(photo, job[1].match), jobs)
     found = [hunt.record_verdict(glance, verdict) for (hunt, glance), verdict in zip(jobs, verdicts, strict=True)]
     return any(found)
@@ -66,6 +71,6 @@ def _reconsidered(photo: Photo, kept: list[Answer], margin: float, roll: float) 
     doubtful = [
         (target, verdict)
         for target, verdict in kept
-        if (_FAINT if firsts[target] is verdict else DEFAULT_MIN_SCORE / 2) < verdict.score < CERTAIN
+        if (_FAINT_SCORE if firsts[target] is verdict else DEFAULT_MIN_SCORE / 2) < verdict.score < CERTAIN
     ]
     return parallel_map(lambda pair: (pair[0], pair[0].reconsider(photo, pair[1], margin, roll)), doubtful[:_DOUBTS])

@@ -20,6 +20,7 @@ from posefold.records import DEFAULT_MIN_SCORE, KnownObject
 
 _MARGIN = 1.22
 _RIVALS = 4
+_WHOLE_SHARE = 0.9  # of the similarity of a part of it, from which a whole island is preferred
 _EDGES_DECIDE = 1.5  # the `_detail` from which edges show what patches miss
 _HANDED_SIZE = 130  # pixels across, below which the edges cannot tell a mirror image
 _SHARP = 0.6  # a fit with more sharpness has found its edges
@@ -49,6 +50,11 @@ class Target:
 
     def glance(self, photo: Photo, proposal: Proposal) -> Match:
         """A first rough pose, at a quarter of the cost of a verdict."""
+        match = self._match_at(photo, proposal)
+        whole = self._match_at(photo, proposal.island) if proposal.island else match
+        return whole if whole.similarity > _WHOLE_SHARE * match.similarity else match
+
+    def _match_at(self, photo: Photo, proposal: Proposal) -> Match:
         steps = proposal.span / 2 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
         rays = photo.camera.rays(proposal.centre + steps)
         crop = Crop.around(rays[0], float(np.linalg.norm(rays[1:] - rays[0], axis=1).mean()), SIZE)

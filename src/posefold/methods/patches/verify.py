@@ -43,7 +43,7 @@ class Verdict:
     covered: Array  # (patches of the window,) bool: within the outline
     visible: Array  # those of them that look like the object
     beaten: tuple["Verdict", ...] = ()  # other poses that were tried in this place
-    other_object: float = -np.inf  # the log odds of the best other object in this place
+    other_object_log_odds: float = -np.inf  # of the best other object in this place
 
     @property
     def log_odds(self) -> float:
@@ -51,7 +51,9 @@ class Verdict:
 
     @property
     def score(self) -> float:
-        return float(expit(self.log_odds - np.logaddexp(0, self.other_object)))
+        """Shared with the other object, but not to below an even bet: one of the two is there."""
+        shared = self.log_odds - np.logaddexp(0, self.other_object_log_odds)
+        return float(expit(max(shared, min(self.log_odds, 0))))
 
     def against(self, other: "Verdict") -> "Verdict":
         """The better of the two, which remembers the other."""
