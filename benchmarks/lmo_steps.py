@@ -13,6 +13,7 @@ from posefold.geometry.crop import Photo
 from posefold.methods.patches.framing import frame_object
 from posefold.methods.patches.propose import Proposal, Scene
 from posefold.methods.patches.refine import refine
+from posefold.methods.patches.sight import ProposedSights
 from posefold.methods.patches.survey import survey
 from posefold.records import Box
 
@@ -32,11 +33,11 @@ def run():
 
 
 def steps_of_frame(photo, targets, truth):
-    scene = Scene(survey(photo.image, Box(0, 0, 640, 480)))
+    scene, sights = Scene(survey(photo.image, Box(0, 0, 640, 480))), ProposedSights(photo)
 
     def steps(target):
         true_pose = truth[target.known.name]
-        first = target.glance(photo, target.proposer.propose(scene, 1, use_colour=True)[0])
+        first = target.glance(sights, target.proposer.propose(scene, 1, use_colour=True)[0])
         second = target.look_at(photo, first.camera_from_object).matches(1)[0]
         crop = frame_object(target.shape, true_pose)
         centre = photo.camera.project(crop.crop_from_camera.rotation[2])
@@ -46,7 +47,7 @@ def steps_of_frame(photo, targets, truth):
             "+ a second look": second,
             "+ refinement": refine(target.shape, photo, second.camera_from_object),
             "+ rival poses, verified": target.examine(photo, first).fit,
-            "given the true place": target.examine(photo, target.glance(photo, true_place)).fit,
+            "given the true place": target.examine(photo, target.glance(sights, true_place)).fit,
         }
 
     present = [target for target in targets if target.known.name in truth]

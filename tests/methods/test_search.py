@@ -37,7 +37,7 @@ class Scripted:
         self.places = {Proposal(PLACES[place], SPAN, row[0]): place for place, row in self.script.items()}
         return Hunt(self, sorted(self.places, key=lambda proposal: -proposal.strength))
 
-    def glance(self, photo, proposal):
+    def glance(self, sights, proposal):
         pose = Pose(translation=RANGE * CAMERA.rays(proposal.centre))
         return Match(pose, self.script[self.places[proposal]][1], 0.15)
 

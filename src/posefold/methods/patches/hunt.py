@@ -17,8 +17,8 @@ _CLOSE_SECOND = 0.7  # a proposal weaker than this share of its object's next on
 _HOPELESS = 0.18  # a first glance with less similarity
 _CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.29  # few wrong places reach these
 _BY_CHANCE = slice(5, 15)  # the proposals that show what strength mere clutter gives this object
-_STRENGTH_WEIGHT, _OTHER_POSES_WEIGHT, _CHANCE_WEIGHT = 0.08, 0.45, 0.03  # each against a similarity
-_JUST_FOUND = 2.0
+_FAVOURITES = 3  # of each object's proposals, which count towards a place's popularity
+_STRENGTH_WEIGHT, _EXCUSE_WEIGHTS = 0.08, (0.45, 0.03, 0.012)  # each against a similarity
 _MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
 
 
@@ -36,6 +36,17 @@ class Hunt:
         self.misses = 0
         self._chance = float(np.mean([one.strength for one in proposals[_BY_CHANCE] or proposals[-1:]] or 1))
         self._least_strength, self._least_similarity = 0.0, _HOPELESS
+        self._popularity = dict.fromkeys(proposals, 0.0)
+
+    def note_other_objects(self, hunts: Sequence["Hunt"]) -> None:
+        """A place that many objects propose is merely conspicuous, and says little for any one of them."""
+        others = [proposal for hunt in hunts if hunt is not self for proposal in hunt.proposals[:_FAVOURITES]]
+        centres, spans = np.reshape([one.centre for one in others], (-1, 2)), np.array([one.span for one in others])
+        for proposal in self.proposals:
+            is_near = np.linalg.norm(centres - proposal.centre, axis=1) < 0.3 * proposal.span
+            self._popularity[proposal] = float(
+                np.log1p((is_near & (np.abs(np.log(spans / proposal.span)) < 0.4)).sum())
+            )
 
     @property
     def sure_verdicts(self) -> list[Verdict]:
@@ -57,13 +68,13 @@ class Hunt:
     def proposal_promise(self, proposal: Proposal) -> float:
         """Comparable between objects, which strengths are not: those of a smooth object are all low."""
         promise = float(np.log((proposal.strength / self._chance) ** 2 / (1 + self.proposals.index(proposal))))
-        # Among many copies, none stands out.
-        return promise + _JUST_FOUND * bool(self.sure_verdicts and not self.misses)
+        is_finding = bool(self.sure_verdicts) and not self.misses  # among many copies, none stands out
+        return promise + 2 * is_finding - 0.6 * self._popularity[proposal]
 
     def glance_promise(self, glance: Glance) -> float:
         """Comparable between objects, which similarities are not: some objects resemble anything, in any pose."""
-        by_chance = _OTHER_POSES_WEIGHT * glance.match.in_other_poses + _CHANCE_WEIGHT * np.log(self._chance)
-        return float(glance.match.similarity - by_chance)
+        excuses = glance.match.in_other_poses, np.log(self._chance), self._popularity[glance.proposal]
+        return float(glance.match.similarity - np.dot(_EXCUSE_WEIGHTS, excuses))
 
     def record_glance(self, glance: Glance) -> None:
         self.proposals.remove(glance.proposal)

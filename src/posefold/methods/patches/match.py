@@ -9,11 +9,11 @@ from scipy.spatial.distance import cdist
 from posefold.compute import compiled
 from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Pose, Shape
-from posefold.geometry.crop import Crop, Photo
 from posefold.methods.patches.colours import USUAL_LIGHT, colour_coordinates
-from posefold.methods.patches.framing import SIZE, WINDOW_CENTRES, window_features, window_means
+from posefold.methods.patches.framing import SIZE, WINDOW_CENTRES, window_means
 from posefold.methods.patches.model import ShapeModel, nearest_rotations
 from posefold.methods.patches.pose_steps import accumulate, from_unit, project_along, take_step, to_unit
+from posefold.methods.patches.sight import Sight
 
 _CENTRES = (WINDOW_CENTRES - (SIZE - 1) / 2).astype(np.float32)
 _STRAYING = 0.006 * (((_CENTRES[:, None] - _CENTRES) / PATCH) ** 2).sum(axis=-1)
@@ -36,12 +36,10 @@ class Match:
 class Look:
     """One crop of the photograph, described for one object."""
 
-    def __init__(self, shape: Shape, model: ShapeModel, photo: Photo, crop: Crop, use_colour: bool) -> None:
+    def __init__(self, shape: Shape, model: ShapeModel, sight: Sight, use_colour: bool) -> None:
         self._shape, self._model = shape, model
-        self.crop = crop
-        self.image = photo.cut(crop)
-        self.descriptors = model.describe(window_features(self.image))
-        self.inside = photo.sees(crop, WINDOW_CENTRES)
+        self.crop, self.image, self.inside = sight.crop, sight.image, sight.inside
+        self.descriptors = model.describe(sight.features)
         self._colour_factors = _colour_factors(model.word_colours, window_means(self.image), _COLOUR_SHARE * use_colour)
         self._compared: dict[int, Array] = {}  # by template
         self._bent: dict[int, tuple[float, Array]] = {}  # by template

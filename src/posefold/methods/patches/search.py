@@ -10,11 +10,13 @@ from posefold.compute import parallel_map
 from posefold.geometry.crop import Photo
 from posefold.methods.patches.competition import Answer, one_for_each_copy, survivors, survivors_with_shared_scores
 from posefold.methods.patches.hunt import Glance, Hunt
+from posefold.methods.patches.propose import Proposal
+from posefold.methods.patches.sight import ProposedSights
 from posefold.methods.patches.verify import CERTAIN
 from posefold.records import DEFAULT_MIN_SCORE
 
-_GLANCES, _EXAMINATIONS = 36, 8  # in a round, so that a large library costs little more than its proposals
-_CROWDED_ROUNDS = 4  # that a library gets whose objects cannot all be examined in one
+_GLANCES, _EXAMINATIONS = 60, 8  # in a round, so that a large library costs little more than its proposals
+_CROWDED_ROUNDS = 3  # that a library gets whose objects cannot all be examined in one
 _FAINT_SCORE = 0.007
 _DOUBTS = 4  # verdicts that are reconsidered in each framing
 _OTHER_FRAMINGS = (1.5, 22.0), (1.15, -20.0)  # margin and roll
@@ -22,16 +24,20 @@ _OTHER_FRAMINGS = (1.5, 22.0), (1.15, -20.0)  # margin and roll
 
 def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
     """The verdicts that no better one contradicts."""
+    sights = ProposedSights(photo)
+    for hunt in hunts:
+        hunt.note_other_objects(hunts)
     # Every object gets a glance at its best place, which is the true one far more often than any other.
-    each = 2 if 2 * len(hunts) <= _GLANCES else 1
-    _glance(photo, hunts, each, each * len(hunts))
+    seconds = [(hunt, proposal) for hunt in hunts for proposal in hunt.next_proposals(2)[1:]]
+    firsts = [(hunt, proposal) for hunt in hunts for proposal in hunt.next_proposals(1)]
+    _glance(sights, firsts + _most_promising(seconds))
     _examine(photo, hunts)
     for rounds in count(2):
         active = [hunt for hunt in hunts if hunt.misses < 2]
         claims = [(hunt, verdict) for hunt in hunts for verdict in hunt.sure_verdicts]
         for hunt in active:
             hunt.drop_claimed(photo.camera, claims)
-        _glance(photo, active, 3, _GLANCES)
+        _glance(sights, _most_promising([(hunt, proposal) for hunt in active for proposal in hunt.next_proposals(3)]))
         is_crowded = sum(bool(hunt.glances) and not hunt.sure_verdicts for hunt in active) > _EXAMINATIONS
         if not (_examine(photo, active) or (is_crowded and rounds < _CROWDED_ROUNDS)):
             break
@@ -43,10 +49,12 @@ def search(photo: Photo, hunts: list[Hunt]) -> list[Answer]:
     return survivors_with_shared_scores(answers)
 
 
-def _glance(photo: Photo, hunts: list[Hunt], each: int, most: int) -> None:
-    jobs = [(hunt, proposal) for hunt in hunts for proposal in hunt.next_proposals(each)]
-    jobs = sorted(jobs, key=lambda job: -job[0].proposal_promise(job[1]))[:most]
-    matches = parallel_map(lambda job: job[0].target.glance(photo, job[1]), jobs)
+def _most_promising(jobs: list[tuple[Hunt, Proposal]]) -> list[tuple[Hunt, Proposal]]:
+    return sorted(jobs, key=lambda job: -job[0].proposal_promise(job[1]))[:_GLANCES]
+
+
+def _glance(sights: ProposedSights, jobs: list[tuple[Hunt, Proposal]]) -> None:
+    matches = parallel_map(lambda job: job[0].target.glance(sights, job[1]), jobs)
     for (hunt, proposal), match in zip(jobs, matches, strict=True):
         hunt.record_glance(Glance(proposal, match))
     for hunt in {hunt for hunt, _ in jobs}:

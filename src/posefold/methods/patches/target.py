@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from posefold.geometry import Array, Pose, Shape, Symmetry
-from posefold.geometry.crop import Crop, Photo
+from posefold.geometry.crop import Photo
 from posefold.methods.patches.framing import SIZE, frame_object
 from posefold.methods.patches.match import Look, Match
 from posefold.methods.patches.mirror import shows_mirror_image
@@ -15,6 +15,7 @@ from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
 from posefold.methods.patches.refine import Fit, fine_fit, rough_fit, shaken_fit
 from posefold.methods.patches.rivals import are_near, close_matches, contenders
+from posefold.methods.patches.sight import ProposedSights, Sight
 from posefold.methods.patches.verify import CERTAIN, Verdict, verify
 from posefold.records import DEFAULT_MIN_SCORE, KnownObject
 
@@ -48,17 +49,11 @@ class Target:
         shape = replace(self.shape, colours=grey(self.shape.colours), texture=grey(self.shape.texture))
         return Target(self.known, shape, self.model, self.proposer, monochrome=True)
 
-    def glance(self, photo: Photo, proposal: Proposal) -> Match:
-        """A first rough pose, at a quarter of the cost of a verdict."""
-        match = self._match_at(photo, proposal)
-        whole = self._match_at(photo, proposal.island) if proposal.island else match
+    def glance(self, sights: ProposedSights, proposal: Proposal) -> Match:
+        """A first rough pose, at a sixth of the cost of a verdict."""
+        match = self._look(sights.of(proposal)).matches(1)[0]
+        whole = self._look(sights.of(proposal.island)).matches(1)[0] if proposal.island else match
         return whole if whole.similarity > _WHOLE_SHARE * match.similarity else match
-
-    def _match_at(self, photo: Photo, proposal: Proposal) -> Match:
-        steps = proposal.span / 2 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
-        rays = photo.camera.rays(proposal.centre + steps)
-        crop = Crop.around(rays[0], float(np.linalg.norm(rays[1:] - rays[0], axis=1).mean()), SIZE)
-        return Look(self.shape, self.model, photo, crop, self.shows_colour).matches(1)[0]
 
     def examine(self, photo: Photo, match: Match) -> Verdict:
         """Look again, framed as the templates are; refine the poses that nearly tie; keep the best."""
@@ -76,7 +71,7 @@ class Target:
         A crop that cut off a part confirms the pose that it was framed on, and a turned crop makes other mistakes.
         """
         crop = frame_object(self.shape, verdict.fit.camera_from_object, margin=margin, roll=roll)
-        look = Look(self.shape, self.model, photo, crop, self.shows_colour)
+        look = self._look(Sight(photo, crop))
         return self._judge(photo, look, look.matches(_RIVALS), verdict)
 
     def with_hand_checked(self, photo: Photo, verdict: Verdict) -> Verdict:
@@ -141,8 +136,10 @@ class Target:
         return are_near(self.known.symmetry, self.shape.centre, pose, other)
 
     def look_at(self, photo: Photo, camera_from_object: Pose) -> Look:
-        crop = frame_object(self.shape, camera_from_object, margin=_MARGIN)
-        return Look(self.shape, self.model, photo, crop, self.shows_colour)
+        return self._look(Sight(photo, frame_object(self.shape, camera_from_object, margin=_MARGIN)))
+
+    def _look(self, sight: Sight) -> Look:
+        return Look(self.shape, self.model, sight, self.shows_colour)
 
     def _is_framed(self, look: Look, camera_from_object: Pose, tolerance: float) -> bool:
         """Whether the look's place and size suit the pose, within this share of its radius."""
