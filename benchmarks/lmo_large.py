@@ -1,4 +1,4 @@
-"""LINEMOD-Occluded with 72 generated objects added to the library, on the held-out frames."""
+"""LINEMOD-Occluded with 72 generated objects added to the library."""
 
 import shutil
 
@@ -19,8 +19,9 @@ def run():
     folder = work_folder("lmo_large")
     for title, library in ("8 objects", lmo_library()), ("80 objects", kept_library("large", learn)):
         sift = sift_seconds()
-        cost = locate(library, frames()[1::2], folder / f"{title}.jsonl")
+        cost = locate(library, frames(), folder / f"{title}.jsonl")
         sift, lines = (sift + sift_seconds()) / 2, read_lines(folder / f"{title}.jsonl")
         figures = score_lines(lines, folder)
         report(title, figures, sift=figures["median_seconds"] / sift, peak_gb=cost.peak_gb)
+        report(f"{title}, held-out frames", score_lines(lines[1::2], folder))
         report(f"{title}, default threshold", score_lines(lines, folder, DEFAULT_MIN_SCORE))

@@ -14,7 +14,7 @@ from posefold.geometry import Light, render
 from posefold.geometry.crop import Photo
 from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.methods.patches.appearance import fit_appearance
-from posefold.methods.patches.mirror import shows_mirror_image
+from posefold.methods.patches.mirror import plate_middles, shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.pose_steps import from_unit, project_along, to_unit
 from posefold.methods.patches.refine import refine
@@ -236,3 +236,11 @@ def test_a_bracket_is_told_from_its_mirror_image(handedness):
     pose = look_at(bracket.centre, direction_from_angles(30, 50), 4 * bracket.radius)
     photo = Photo(render_scene([(shown, pose)], CAMERA, np.random.default_rng(0), (90, 90, 90)), CAMERA)
     assert shows_mirror_image(bracket, planes, photo, refine(bracket, photo, pose)) == (handedness == -1)
+
+
+def test_a_brackets_plates_are_found_and_a_ball_has_none():
+    (base_point, base_normal), (leg_point, leg_normal) = plate_middles(l_bracket())  # each is 6 mm thick
+    assert np.abs([base_normal, leg_normal]) == pytest.approx(np.array([[0, 0, 1], [1, 0, 0]]), abs=1e-6)
+    assert (base_point[2], leg_point[0]) == pytest.approx((0.003, 0.003))
+    ball = trimesh.creation.icosphere(3, 0.05)
+    assert plate_middles(Shape(ball.vertices, ball.faces)) == []

@@ -40,13 +40,11 @@ class Hunt:
 
     def note_other_objects(self, hunts: Sequence["Hunt"]) -> None:
         """A place that many objects propose is merely conspicuous, and says little for any one of them."""
-        others = [proposal for hunt in hunts if hunt is not self for proposal in hunt.proposals[:_FAVOURITES]]
-        centres, spans = np.reshape([one.centre for one in others], (-1, 2)), np.array([one.span for one in others])
-        for proposal in self.proposals:
-            is_near = np.linalg.norm(centres - proposal.centre, axis=1) < 0.3 * proposal.span
-            self._popularity[proposal] = float(
-                np.log1p((is_near & (np.abs(np.log(spans / proposal.span)) < 0.4)).sum())
-            )
+        own = _places(self.proposals)[:, None]
+        others = _places([proposal for hunt in hunts if hunt is not self for proposal in hunt.proposals[:_FAVOURITES]])
+        is_near = np.hypot(own[..., 0] - others[:, 0], own[..., 1] - others[:, 1]) < 0.3 * own[..., 2]
+        counts = (is_near & (np.abs(np.log(others[:, 2] / own[..., 2])) < 0.4)).sum(axis=1)
+        self._popularity = dict(zip(self.proposals, np.log1p(counts).tolist(), strict=True))
 
     @property
     def sure_verdicts(self) -> list[Verdict]:
@@ -99,8 +97,8 @@ class Hunt:
         places = self.proposals + [glance.proposal for glance in self.glances]
         if not places:
             return
-        spans = np.array([place.span for place in places])
-        rays = camera.rays(np.concatenate([place.centre + place.span * _MIDDLE for place in places]))
+        centres, spans = np.split(_places(places), [2], axis=1)
+        rays = camera.rays((centres[:, None] + spans[:, None] * _MIDDLE).reshape(-1, 2))
         is_open = np.array([place.strength >= self._least_strength for place in places])
 
         def lie_on(verdict: Verdict, patches: Array) -> Array:
@@ -111,8 +109,14 @@ class Hunt:
                 is_open &= ~lie_on(verdict, verdict.covered)
             # Another object's claim must be all but certain, and of a like size: a small object may stand before it.
             elif verdict.score > CERTAIN:
-                alike = np.abs(np.log(spans * verdict.crop.camera.fx / (SIZE * camera.fx))) < 0.45
+                alike = np.abs(np.log(spans[:, 0] * verdict.crop.camera.fx / (SIZE * camera.fx))) < 0.45
                 is_open &= ~(alike & lie_on(verdict, verdict.visible))
         kept = {place for place, stays in zip(places, is_open, strict=True) if stays}
         self.proposals = [proposal for proposal in self.proposals if proposal in kept]
         self.glances = [glance for glance in self.glances if glance.proposal in kept]
+
+
+def _places(proposals: list[Proposal]) -> Array:
+    """Rows (x, y, span)."""
+    centres = np.reshape([proposal.centre for proposal in proposals], (-1, 2))
+    return np.column_stack([centres, [proposal.span for proposal in proposals]])

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
+from posefold.geometry.vectors import unit
 from posefold.methods.patches.appearance import fit_appearance
 from posefold.methods.patches.edges import find_edges
 from posefold.methods.patches.framing import frame_object
@@ -16,6 +17,8 @@ from posefold.methods.patches.refine import Fit, fine_fit, rough_fit, slope_evid
 _SIZE = 320
 _SAME_EDGE = 3.0  # pixels
 _BY_CHANCE = 0.4  # the support that says nothing: a true edge can be invisible under this light
+_LEAST_PLATE = 0.15  # of the surface
+_TRIED = 3
 _DECISIVE = 20  # pixels of edge
 
 
@@ -26,9 +29,27 @@ def shows_mirror_image(shape: Shape, planes: Sequence[tuple[Array, Array]], phot
         for point, normal in planes
     ]
     rough = [(mirror, rough_fit(mirror, photo, fit.camera_from_object)) for mirror in mirrors]
-    mirror, start = max(rough, key=lambda pair: pair[1].outline_support + pair[1].sharpness)
-    rival = fine_fit(mirror, photo, start)
-    return _edge_advantage(photo, (mirror, rival.camera_from_object), (shape, fit.camera_from_object)) > _DECISIVE
+    rough.sort(key=lambda pair: -pair[1].outline_support - pair[1].sharpness)
+    rivals = ((mirror, fine_fit(mirror, photo, start).camera_from_object) for mirror, start in rough[:_TRIED])
+    return any(_edge_advantage(photo, rival, (shape, fit.camera_from_object)) > _DECISIVE for rival in rivals)
+
+
+def plate_middles(shape: Shape) -> list[tuple[Array, Array]]:
+    """The middle planes (point, normal) of the two largest plates. A flat plate is its own mirror image there."""
+    corners = shape.vertices[shape.faces]
+    crosses = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    areas, normals, planes = np.linalg.norm(crosses, axis=1), unit(crosses), []
+    least = _LEAST_PLATE * areas.sum()
+    candidates = normals[np.argsort(-areas)[:200]]
+    for _ in range(2):
+        parallel = np.abs(candidates @ normals.T) > np.cos(np.radians(2))
+        best = int(np.argmax(parallel @ areas))
+        normal, faces = candidates[best], parallel[best]
+        if areas[faces].sum() > least:
+            sides = np.quantile(corners[faces, 0] @ normal, [0.25, 0.75], weights=areas[faces], method="inverted_cdf")
+            planes.append((sides.mean() * normal, normal))
+        areas = areas * ~faces
+    return planes
 
 
 def _edge_advantage(photo: Photo, first: tuple[Shape, Pose], second: tuple[Shape, Pose]) -> float:

@@ -10,7 +10,7 @@ from posefold.geometry import Array, Pose, Shape, Symmetry
 from posefold.geometry.crop import Photo
 from posefold.methods.patches.framing import SIZE, frame_object
 from posefold.methods.patches.match import Look, Match
-from posefold.methods.patches.mirror import shows_mirror_image
+from posefold.methods.patches.mirror import plate_middles, shows_mirror_image
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.propose import Proposal, Proposer
 from posefold.methods.patches.refine import Fit, fine_fit, rough_fit, shaken_fit
@@ -80,7 +80,7 @@ class Target:
         shows_detail = SIZE * photo.camera.fx / crop.camera.fx > _HANDED_SIZE
         if not (self.shape.is_plain and shows_detail and verdict.score >= DEFAULT_MIN_SCORE):
             return verdict
-        mirrored = shows_mirror_image(self.shape, self._principal_axes, photo, verdict.fit)
+        mirrored = shows_mirror_image(self.shape, self._principal_axes + plate_middles(self.shape), photo, verdict.fit)
         return replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
 
     def _judge(self, photo: Photo, look: Look, matches: list[Match], standing: Verdict | None = None) -> Verdict:

@@ -9,7 +9,7 @@ from posefold.features.backbone import PATCH
 from posefold.geometry import Array, Shape
 from posefold.geometry.crop import Crop, Photo
 from posefold.methods.patches.cues import Cues, compare
-from posefold.methods.patches.framing import GRID, WINDOW, WINDOW_CENTRES
+from posefold.methods.patches.framing import GRID, SIZE, WINDOW, WINDOW_CENTRES
 from posefold.methods.patches.match import Look
 from posefold.methods.patches.model import ShapeModel
 from posefold.methods.patches.refine import Fit
@@ -78,6 +78,9 @@ class Verdict:
 
     def shares_region(self, other: "Verdict") -> bool:
         """Whether the other rests on patches that this one explains, or has much the same outline."""
+        first, second = (one.crop.crop_from_camera.rotation[2] for one in (self, other))
+        if first @ second < np.cos(sum(np.arctan(0.6 * SIZE / one.crop.camera.fx) for one in (self, other))):
+            return False  # the windows lie apart, as most do
         if self.share_within(self.visible, other.rays(other.visible)) > 0.5:
             return True
         pairs = (self, other), (other, self)
