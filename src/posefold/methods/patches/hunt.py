@@ -8,7 +8,7 @@ import numpy as np
 from posefold.geometry import Array, Camera
 from posefold.methods.patches.framing import SIZE
 from posefold.methods.patches.match import Match
-from posefold.methods.patches.propose import Proposal
+from posefold.methods.patches.propose import CROSS, Proposal
 from posefold.methods.patches.target import Target
 from posefold.methods.patches.verify import CERTAIN, Verdict
 from posefold.records import DEFAULT_MIN_SCORE
@@ -19,7 +19,7 @@ _CLEAR_STRENGTH, _CLEAR_SIMILARITY = 0.04, 0.29  # few wrong places reach these
 _BY_CHANCE = slice(5, 15)  # the proposals that show what strength mere clutter gives this object
 _FAVOURITES = 3  # of each object's proposals, which count towards a place's popularity
 _STRENGTH_WEIGHT, _EXCUSE_WEIGHTS = 0.08, (0.45, 0.03, 0.012)  # each against a similarity
-_MIDDLE = 0.12 * np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # of a proposal, in spans
+_MIDDLE = 0.12 * CROSS  # of a proposal, in spans
 
 
 class Glance(NamedTuple):
@@ -36,7 +36,7 @@ class Hunt:
         self.misses = 0
         self._chance = float(np.mean([one.strength for one in proposals[_BY_CHANCE] or proposals[-1:]] or 1))
         self._least_strength, self._least_similarity = 0.0, _HOPELESS
-        self._popularity = dict.fromkeys(proposals, 0.0)
+        self._popularity: dict[Proposal, float] = {}  # from `note_other_objects`
 
     def note_other_objects(self, hunts: Sequence["Hunt"]) -> None:
         """A place that many objects propose is merely conspicuous, and says little for any one of them."""

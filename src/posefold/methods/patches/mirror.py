@@ -41,8 +41,8 @@ def plate_middles(shape: Shape) -> list[tuple[Array, Array]]:
     areas, normals, planes = np.linalg.norm(crosses, axis=1), unit(crosses), []
     least = _LEAST_PLATE * areas.sum()
     candidates = normals[np.argsort(-areas)[:200]]
+    parallel = np.abs(candidates @ normals.T) > np.cos(np.radians(2))
     for _ in range(2):
-        parallel = np.abs(candidates @ normals.T) > np.cos(np.radians(2))
         best = int(np.argmax(parallel @ areas))
         normal, faces = candidates[best], parallel[best]
         if areas[faces].sum() > least:

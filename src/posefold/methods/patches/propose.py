@@ -20,6 +20,7 @@ _LARGEST_SPAN = 14.0  # on the coarsest level only, for an object that fills the
 _BORDER = 7
 _STEPS = 400  # in a response of 1. Responses are bytes, so that the maps of all words stay in the processor's cache
 _UNDERESTIMATE = 1.14  # a template that lies well inside the object still matches
+CROSS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])  # a centre, and a step to each side of it
 _PLACES = (np.argwhere(WINDOW) - (GRID - 1) / 2) / GRID
 
 

@@ -4,9 +4,7 @@ import numpy as np
 
 from posefold.geometry.crop import Crop, Photo
 from posefold.methods.patches.framing import SIZE, WINDOW_CENTRES, window_features
-from posefold.methods.patches.propose import Proposal
-
-_AROUND = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
+from posefold.methods.patches.propose import CROSS, Proposal
 
 
 class Sight:
@@ -27,7 +25,7 @@ class ProposedSights:
     def of(self, proposal: Proposal) -> Sight:
         place = *proposal.centre, proposal.span
         if place not in self._seen:
-            rays = self._photo.camera.rays(proposal.centre + proposal.span / 2 * _AROUND)
+            rays = self._photo.camera.rays(proposal.centre + proposal.span / 2 * CROSS)
             crop = Crop.around(rays[0], float(np.linalg.norm(rays[1:] - rays[0], axis=1).mean()), SIZE)
             self._seen[place] = Sight(self._photo, crop)
         return self._seen[place]

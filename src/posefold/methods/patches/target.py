@@ -76,11 +76,12 @@ class Target:
 
     def with_hand_checked(self, photo: Photo, verdict: Verdict) -> Verdict:
         """The verdict, with a low score if the photograph shows this plain part's mirror image."""
-        crop = frame_object(self.shape, verdict.fit.camera_from_object)
-        shows_detail = SIZE * photo.camera.fx / crop.camera.fx > _HANDED_SIZE
-        if not (self.shape.is_plain and shows_detail and verdict.score >= DEFAULT_MIN_SCORE):
+        if not self.shape.is_plain or verdict.score < DEFAULT_MIN_SCORE:
             return verdict
-        mirrored = shows_mirror_image(self.shape, self._principal_axes + plate_middles(self.shape), photo, verdict.fit)
+        crop = frame_object(self.shape, verdict.fit.camera_from_object)
+        if SIZE * photo.camera.fx / crop.camera.fx <= _HANDED_SIZE:
+            return verdict
+        mirrored = shows_mirror_image(self.shape, self._mirror_planes, photo, verdict.fit)
         return replace(verdict, cues=verdict.cues._replace(mirrored=float(mirrored)))
 
     def _judge(self, photo: Photo, look: Look, matches: list[Match], standing: Verdict | None = None) -> Verdict:
@@ -112,6 +113,10 @@ class Target:
         points = self.model.points
         centre = self.shape.centre + self.shape.radius * points.mean(axis=0)
         return [(centre, axis) for axis in np.linalg.eigh(np.cov(points.T))[1].T]
+
+    @cached_property
+    def _mirror_planes(self) -> list[tuple[Array, Array]]:
+        return self._principal_axes + plate_middles(self.shape)
 
     def _best_of(self, photo: Photo, look: Look, starts: list[Pose], most: int, best: Verdict | None) -> Verdict:
         """Refine and verify at `most` so many of the starts. `best` is the verdict to beat."""
