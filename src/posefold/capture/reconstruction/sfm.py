@@ -84,7 +84,7 @@ def _write_matches(images: Sequence[Array], folder: Path, progress: Progress) ->
     # COLMAP puts a pixel's centre at a half.
     arrays = {f"{index:04d}.png": (one.positions + 0.5).astype(np.float32) for index, one in enumerate(keypoints)}
     arrays |= {f"{a:04d}.png {b:04d}.png": found for (a, b), found in zip(pairs, matches, strict=True)}
-    np.savez(folder / "matches.npz", allow_pickle=False, **arrays)
+    np.savez(folder / "matches.npz", **arrays)  # type: ignore[arg-type]
 
 
 def _intrinsics(picture: Picture, width: int, height: int) -> tuple[str, list[float]]:
