@@ -18,6 +18,7 @@ from posefold.methods.shapes.settings import EXAMINATION
 from posefold.records import Box
 
 _MASK_CELLS = 128  # across a box, at which the way to the crop is exact
+_SAME_SURFACE = 0.2  # radii
 _STRIDE = 6  # pixels between the points at which two hypotheses are compared
 
 
@@ -68,15 +69,22 @@ class Hypothesis:
 
     def share_of(self, rays: Array, region: Array) -> float:
         """Give the share of these directions, in camera axes, that fall on a mask of the crop."""
-        pixels = np.rint(self.crop.camera.project(self.crop.crop_from_camera.apply(rays)).clip(-1, SIZE)).astype(int)
-        columns, rows = pixels[((pixels >= 0) & (pixels < SIZE)).all(axis=1)].T
-        return float(np.count_nonzero(region[rows, columns]) / max(len(rays), 1))
+        return float(np.count_nonzero(self._at(rays, region)) / max(len(rays), 1))
 
     def contradicts(self, other: "Hypothesis") -> bool:
         """Say whether the other rests on pixels that this one explains, or has much the same outline."""
         if not self.crop.meets(other.crop):
             return False
-        return self.share_of(other._rays(other.shown), self.shown) > 0.5 or self.shares_outline(other)
+        is_nested = self.takes_in(other) or other.takes_in(self)
+        return is_nested or self.share_of(other._rays(other.shown), self.shown) > 0.5 or self.shares_outline(other)
+
+    def takes_in(self, other: "Hypothesis") -> bool:
+        """Say whether what shows of another copy lies on this one's surface, as no second solid can."""
+        if other.learned is not self.learned or not self.crop.meets(other.crop):
+            return False
+        theirs = other.ranges[::_STRIDE, ::_STRIDE][other.shown[::_STRIDE, ::_STRIDE]]
+        gaps = np.abs(self._at(other._rays(other.shown), self.ranges) - theirs)
+        return bool(np.count_nonzero(gaps < _SAME_SURFACE * self.learned.shape.radius) > 0.7 * len(gaps))
 
     def shares_outline(self, other: "Hypothesis") -> bool:
         pairs = (self, other), (other, self)
@@ -88,6 +96,12 @@ class Hypothesis:
         coarse = (pixel_grid(_MASK_CELLS) + 0.5) * size / _MASK_CELLS + (box.x - 0.5, box.y - 0.5)
         pixels = self.crop.camera.project(self.crop.crop_from_camera.apply(camera.rays(coarse)))
         return np.asarray(sample(self.shown * np.float32(1), cv2.resize(pixels.astype(np.float32), size)) > 0.5)
+
+    def _at(self, rays: Array, image: Array) -> Array:
+        """Read an image of the crop in these directions. Beyond the crop, it is 0."""
+        pixels = np.rint(self.crop.camera.project(self.crop.crop_from_camera.apply(rays))).astype(int)
+        columns, rows = within = pixels.clip(0, SIZE - 1).T
+        return np.asarray(image[rows, columns] * (pixels == within.T).all(axis=1))
 
     def _rays(self, region: Array) -> Array:
         pixels = _STRIDE * np.argwhere(region[::_STRIDE, ::_STRIDE])[:, ::-1]

@@ -126,7 +126,25 @@ class Search:
             if len(chosen) < budget and len(own) < quotas[look.learned] and is_promising and is_apart:
                 chosen.append(look)
         self._looks = [look for look in looks if not any(look is one for one in chosen)]
-        self.add(parallel_map(lambda look: examine(self._behind_for(look), look), chosen))
+        examined = parallel_map(self._examined, chosen)
+        self.add(examined)
+        # A part that an occluder has cut off votes as if it were the whole.
+        self._places += [
+            (
+                look.learned,
+                replace(look.proposal, span=SEARCH.wider * look.proposal.span, strength=SEARCH.worth_widening),
+            )
+            for look, one in zip(chosen, examined, strict=True)
+            if one.score < SEARCH.likely and look.proposal.strength > SEARCH.worth_widening
+        ]
+        self._places.sort(key=lambda place: -place[1].strength)
+
+    def _examined(self, look: FirstLook) -> Hypothesis:
+        one = examine(self._behind_for(look), look)
+        if any(one.takes_in(found) for found in self.found):  # that may be a part of this copy, and no occluder
+            photo = self.around(one)
+            return judge_pose(one.learned, photo, refine(one.learned.shape, photo, one.pose))
+        return one
 
     def _reconsider(self) -> None:
         least, most = SEARCH.doubtful

@@ -13,6 +13,8 @@ class SearchSettings:
     least_strength: tuple[float, ...] = (0.1, 0.1, 0.04)  # of a proposal that is worth a first look, likewise
     least_promise: tuple[float, ...] = (0.17, 0.19, 0.11)  # of a first look that is followed up, likewise
     second_copy: float = 0.45  # of the strongest proposal's strength
+    worth_widening: float = 0.25  # the strength from which a place that verified nothing gets a wider look
+    wider: float = 1.6
     same_place: float = 0.22  # spans between two circles that frame one thing
     same_size: float = 0.4  # the log of the ratio of their spans
     challenge_strength: float = 0.15  # with which another object may still claim the place of a found one
