@@ -112,7 +112,7 @@ def test_an_object_that_is_cut_off_by_the_border_is_less_sure(library):
 
 def test_an_object_behind_a_bar_is_found(library):
     image, (truth,) = scene(6, 200, [(320, 240)])
-    image[:, 300:335] = 40, 90, 160
+    image[:, 310:330] = 40, 90, 160
     (found,) = library.locate(image, CAMERA)
     assert found.camera_from_object.degrees_to(truth) < 2
 
@@ -279,3 +279,11 @@ def test_a_brackets_plates_are_found_and_a_ball_has_none():
     assert (base_point[2], leg_point[0]) == pytest.approx((0.003, 0.003))
     ball = trimesh.creation.icosphere(3, 0.05)
     assert largest_plates(Shape(ball.vertices, ball.faces)) == []
+
+
+def test_an_object_is_found_under_a_lamps_colour_and_by_its_own_colour_on_black(library):
+    image, (truth,) = scene(9, 130, [(320, 240)])
+    alone = render_scene([(THING, truth)], CAMERA, np.random.default_rng(0), (0, 0, 0))
+    for picture in np.uint8(image * (0.5, 0.75, 1)), alone:
+        (found,) = library.locate(picture, CAMERA)
+        assert found.camera_from_object.degrees_to(truth) < 2

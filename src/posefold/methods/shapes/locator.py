@@ -21,7 +21,7 @@ from posefold.methods.shapes.framing import LAYERS
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.outlines import OutlineSearch
 from posefold.methods.shapes.pattern_search import add_by_pattern
-from posefold.methods.shapes.prepare import is_monochrome, prepared
+from posefold.methods.shapes.prepare import in_white_light, is_monochrome, prepared
 from posefold.methods.shapes.propose import Place, proposed_places
 from posefold.methods.shapes.refine import refine
 from posefold.methods.shapes.rig import Rig
@@ -40,23 +40,22 @@ class ShapeLocator:
     def locate(self, query: Query) -> list[Detection]:
         if not (asked := self._asked([query])):
             return []
-        photo = _photo(query)
         if query.start is not None:
+            photo = _photo(query)
             hypothesis = judge_pose(asked[0], photo, refine(asked[0].shape, photo, query.start))
             return [_detection(photo, query, decide(photo, hypothesis, []))]
-        search = Search(photo, _places(asked, photo, query))
+        search = _search_in(asked, query)
         self._run(search, asked, query, is_only_view=True)
-        return [_detection(photo, query, one) for one in decided(search) if _is_wanted(query, one)]
+        return [_detection(search.photo, query, one) for one in decided(search) if _is_wanted(query, one)]
 
     def locate_together(self, queries: Sequence[Query]) -> list[list[Detection]]:
         if not (asked := self._asked(queries)):
             return [[] for _ in queries]
-        photos, searches, decisions = [_photo(query) for query in queries], list[Search](), list[list[Decision]]()
+        searches, decisions = [_search_in(asked, query) for query in queries], list[list[Decision]]()
         cameras = [query.world_from_camera.inverse() for query in queries if query.world_from_camera]
-        rig = Rig(cameras, [photo.camera for photo in photos], [query.focal_doubt for query in queries])
-        for photo, query in zip(photos, queries, strict=True):
-            searches.append(search := Search(photo, _places(asked, photo, query)))
-            carry_over(rig, searches)
+        rig = Rig(cameras, [one.photo.camera for one in searches], [query.focal_doubt for query in queries])
+        for view, (search, query) in enumerate(zip(searches, queries, strict=True)):
+            carry_over(rig, searches[: view + 1])
             self._run(search, asked, query, is_only_view=len(queries) == 1)
             decisions.append(decided(search, confirmed(rig, search, decisions)))
         rig = rig.checked([[one.best for one in own if one.score > TOGETHER.sure] for own in decisions])
@@ -105,6 +104,20 @@ def _camera(query: Query) -> Camera:
 
 def _photo(query: Query) -> Photo:
     return prepared(query.image, _camera(query), query.depth, query.plane)
+
+
+def _search_in(asked: Sequence[LearnedShape], query: Query) -> Search:
+    """Set up the search in the photograph, or in the same under white light if the objects stand out more there."""
+    photos = [_photo(query)]
+    if any(one.shows_colour for one in asked) and (whitened := in_white_light(photos[0])):
+        photos.append(whitened)
+    proposed = [_places(asked, photo, query) for photo in photos]
+    strengths = [
+        sum(max((one.strength for own, one in places if own is learned), default=0) for learned in asked)
+        for places in proposed
+    ]
+    best = int(np.argmax(strengths))
+    return Search(photos[best], proposed[best])
 
 
 def _places(asked: Sequence[LearnedShape], photo: Photo, query: Query) -> list[Place]:
