@@ -10,6 +10,7 @@ import pytest
 from posefold import Camera, Pose
 from posefold.geometry.crop import Crop, Photo
 from posefold.methods.shapes import search
+from posefold.methods.shapes.distances import Distances
 from posefold.methods.shapes.framing import GRID, SIZE
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.propose import Proposal
@@ -59,7 +60,9 @@ def found(monkeypatch):
             for one in objects
             for place, row in one.script.items()
         ]
-        running = search.Search(Photo(np.zeros((1000, 1000, 3), np.uint8), CAMERA), places)
+        distances = Distances(Photo(np.zeros((1000, 1000, 3), np.uint8), CAMERA))
+        proposer = SimpleNamespace(distances=distances, first_places=lambda: places, finer_places=lambda _: [])
+        running = search.Search(proposer)
         running.run(most)
         return [one.learned for one in running.found]
 

@@ -14,6 +14,7 @@ from posefold.errors import ContradictedView, InputError, LibraryError
 from posefold.geometry import Light, render
 from posefold.geometry.crop import Photo
 from posefold.geometry.viewpoints import direction_from_angles, look_at
+from posefold.methods.shapes import propose
 from posefold.methods.shapes.examine import judge_pose, reconsider, with_turns_tried
 from posefold.methods.shapes.learn import learn_shape
 from posefold.methods.shapes.model import TemplateSet
@@ -74,6 +75,16 @@ def test_a_small_object_is_found(library):
     image, (truth,) = scene(3, 44, [(200, 300)])
     (found,) = library.locate(image, CAMERA)
     assert found.camera_from_object.degrees_to(truth) < 8
+
+
+@pytest.mark.parametrize(("across", "pitches"), [(900, [21.4]), (50, [21.4, 10.7])])
+def test_a_large_images_costly_level_is_surveyed_only_if_no_near_object_is_found(library, monkeypatch, across, pitches):
+    camera, rng, surveyed, survey = CAMERA.resized(2000, 1500), np.random.default_rng(0), [], propose.survey
+    monkeypatch.setattr(propose, "survey", lambda *given, **more: surveyed.append(given[2]) or survey(*given, **more))
+    truth = random_pose(THING, camera, rng, across, (1100, 700))
+    (found,) = library.locate(render_scene([(THING, truth)], camera, rng, (110, 120, 130), noise=0), camera)
+    assert found.camera_from_object.degrees_to(truth) < 8
+    assert surveyed == pitches
 
 
 def test_a_monochrome_camera_finds_a_coloured_object(library):

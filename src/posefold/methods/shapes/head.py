@@ -14,6 +14,7 @@ from posefold.methods.protocol import Features
 UNITS = 128, 64
 OUTPUTS = 5  # the log odds, the way to the centre across and down, the log of the span, and the log of their error
 _TYPICAL_SPAN = 8.0  # patches
+_STRETCH = 1.15, 1.35  # of the way to the centre, and of the log of the span
 _STEPS, _ON_OBJECT, _OFF_OBJECT = 800, 192, 192  # and the patches of each kind in a step
 _RATE, _DECAY = 4e-3, 0.05
 _NOISE = 0.7  # on each descriptor, which keeps the head from leaning on what only drawings have
@@ -46,6 +47,11 @@ class Head:
         outputs = self.activations(descriptors)[-1]
         spans, errors = np.exp(outputs[:, 3:].clip(-4, 2)).T
         return expit(outputs[:, 0]), _TYPICAL_SPAN * outputs[:, 1:3], _TYPICAL_SPAN * spans, errors
+
+
+def without_shrinkage(ways: Array, spans: Array) -> tuple[Array, Array]:
+    """Stretch a head's estimates, which lean towards the typical where a photograph is unlike its practice."""
+    return _STRETCH[0] * ways, _TYPICAL_SPAN * (spans / _TYPICAL_SPAN) ** _STRETCH[1]
 
 
 def fit_head(descriptors: Array, labels: Array, circles: Array) -> Head:

@@ -22,7 +22,7 @@ from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.outlines import OutlineSearch
 from posefold.methods.shapes.pattern_search import add_by_pattern
 from posefold.methods.shapes.prepare import in_white_light, is_monochrome, prepared
-from posefold.methods.shapes.propose import Place, proposed_places
+from posefold.methods.shapes.propose import Proposer
 from posefold.methods.shapes.refine import refine
 from posefold.methods.shapes.rig import Rig
 from posefold.methods.shapes.search import Search
@@ -111,25 +111,19 @@ def _search_in(asked: Sequence[LearnedShape], query: Query) -> Search:
     photos = [_photo(query)]
     if any(one.shows_colour for one in asked) and (whitened := in_white_light(photos[0])):
         photos.append(whitened)
-    proposed = [_places(asked, photo, query) for photo in photos]
-    strengths = [
-        sum(max((one.strength for own, one in places if own is learned), default=0) for learned in asked)
-        for places in proposed
-    ]
-    best = int(np.argmax(strengths))
-    return Search(photos[best], proposed[best])
+    return max((Search(_proposer(asked, photo, query)) for photo in photos), key=lambda search: search.strength)
 
 
-def _places(asked: Sequence[LearnedShape], photo: Photo, query: Query) -> list[Place]:
+def _proposer(asked: Sequence[LearnedShape], photo: Photo, query: Query) -> Proposer:
     reduction = _camera(query).width / photo.camera.width
     box = query.box and Box(*(side / reduction for side in query.box))
-    return proposed_places(asked, Distances(photo, query.distance), box)
+    return Proposer(asked, Distances(photo, query.distance), box)
 
 
 def _check_depth_unit(asked: Sequence[LearnedShape], photo: Photo, query: Query) -> None:
     """Where depth has let nothing be found, see whether the image alone finds a thing at quite another distance."""
     alone = Photo(photo.image, photo.camera)
-    search = Search(alone, _places(asked, alone, replace(query, distance=None)))
+    search = Search(_proposer(asked, alone, replace(query, distance=None)))
     search.run(most=1)
     for one in (one for one in search.found if one.score > TOGETHER.sure):
         sensed = photo.sensed_ranges(one.crop)

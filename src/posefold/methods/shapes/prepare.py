@@ -26,7 +26,7 @@ def prepared(image: Array, camera: Camera, depth: Array | None = None, plane: Pl
     step = 1 + len(image) // 120
     gain = np.clip(_WHITE / (np.percentile(image[::step, ::step].max(axis=2), 99) + 1), 1, _MOST_GAIN)
     # The median of a pixel's second difference is its noise's deviation times 1.65.
-    noise = gain * np.median(np.abs(np.diff(image[::step, :, 1].astype(np.float32), 2))) / 1.65
+    noise = gain * np.median(np.abs(cv2.Sobel(image[::step, :, 1].copy(), cv2.CV_32F, 2, 0, ksize=1))) / 1.65
     if gain > 1:
         image = cv2.convertScaleAbs(image, alpha=gain)
     if noise > _CLEAN:

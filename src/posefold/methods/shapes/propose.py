@@ -1,8 +1,8 @@
 """Where an object may be: each patch of the survey votes for the circle around it, as in a Hough transform."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,6 +11,7 @@ from posefold.compute import compiled, parallel_map
 from posefold.geometry import Array
 from posefold.methods.shapes.distances import Distances
 from posefold.methods.shapes.framing import MARGIN
+from posefold.methods.shapes.head import without_shrinkage
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.survey import FINEST_PITCH, Survey, survey
 from posefold.records import Box
@@ -19,6 +20,8 @@ _LEAST_PROBABILITY = 0.1  # of a patch that votes
 _MOST_VOTES = 6000
 _LEAST_STRENGTH = 0.01
 _AMPLE_PATCHES = 5  # across an object, beyond which finer levels of the survey are not needed
+_COSTLY_PATCHES = 20_000  # of a level; the finest of 1920x1080 has fewer
+_SCENE_DEPTH = 2.5  # times as far as the farthest found object, up to which the costly levels are searched
 _JOINED = 0.3  # the strength from which two proposals may be parts of one copy
 _BLUR = 0.05  # spans, added to each vote's own error
 _SMALL_BY_CHANCE = 10  # patches added to a circle's, since a few agree by chance more often than many
@@ -35,17 +38,47 @@ class Proposal:
 Place = tuple[LearnedShape, Proposal]
 
 
-def proposed_places(asked: Sequence[LearnedShape], distances: Distances, box: Box | None = None) -> list[Place]:
-    image, boxed = distances.photo.image, []
-    region = Box(0, 0, image.shape[1], image.shape[0])
-    if box is not None:
-        region = Box(*map(int, box.widened(0.1 + 2 / max(box[2:])))).intersection(region)
-        boxed = [Proposal(box.centre, 1.25 * max(box[2:]), 0.3, box.centre[None])]  # the box may be a tight one
-    least_span = min(map(distances.least_span, asked))
-    skipped = int(np.log2(max(least_span / FINEST_PITCH / _AMPLE_PATCHES, 1)))
-    patches = survey(image, region, FINEST_PITCH * 2**skipped)
-    proposals = parallel_map(lambda one: propose(one, patches, distances), asked)
-    return [(one, proposal) for one, own in zip(asked, proposals, strict=True) for proposal in boxed + own]
+@dataclass(frozen=True, eq=False)
+class Proposer:
+    """Proposes places for the asked objects in one photograph, or in a box of it."""
+
+    asked: Sequence[LearnedShape]
+    distances: Distances
+    box: Box | None = None
+
+    def first_places(self) -> list[Place]:
+        """Give the places in all levels of the survey but the costly ones, which only a large image has."""
+        box = self.box  # it may be a tight one
+        boxed = [Proposal(box.centre, 1.25 * max(box[2:]), 0.3, box.centre[None])] if box else []
+        patches = survey(self.distances.photo.image, self._region, self._first_pitch)
+        return [(one, proposal) for one in self.asked for proposal in boxed] + self._places(patches)
+
+    def finer_places(self, farthest_found: Callable[[], float | None]) -> Iterator[list[Place]]:
+        """Give the places in each costly level, unless what is found so far lies too near for things so small."""
+        pitch, (near, far) = self._first_pitch, self.distances.stated or (0, np.inf)
+        while True:
+            farthest = min(far, _SCENE_DEPTH * (farthest_found() or np.inf))
+            if (pitch := pitch / 2) < self._finest_pitch(replace(self.distances, stated=(near, farthest))):
+                return
+            yield self._places(survey(self.distances.photo.image, self._region, pitch, levels=1))
+
+    @property
+    def _region(self) -> Box:
+        whole, box = Box(0, 0, *self.distances.photo.image.shape[1::-1]), self.box
+        return Box(*map(int, box.widened(0.1 + 2 / max(box[2:])))).intersection(whole) if box else whole
+
+    @property
+    def _first_pitch(self) -> float:
+        costly = math.ceil(math.log(max(self._region.area / FINEST_PITCH**2 / _COSTLY_PATCHES, 1), 4))
+        return max(FINEST_PITCH * 2.0**costly, self._finest_pitch(self.distances))
+
+    def _finest_pitch(self, distances: Distances) -> float:
+        least_span = min(map(distances.least_span, self.asked))
+        return FINEST_PITCH * 2.0 ** int(np.log2(max(least_span / FINEST_PITCH / _AMPLE_PATCHES, 1)))
+
+    def _places(self, patches: Survey) -> list[Place]:
+        proposals = parallel_map(lambda one: propose(one, patches, self.distances), self.asked)
+        return [(one, proposal) for one, own in zip(self.asked, proposals, strict=True) for proposal in own]
 
 
 def propose(learned: LearnedShape, survey: Survey, distances: Distances) -> list[Proposal]:
@@ -56,8 +89,9 @@ def propose(learned: LearnedShape, survey: Survey, distances: Distances) -> list
     voting = voting[(least < spans[voting]) & (spans[voting] < most)]
     voting = voting[np.argsort(-probabilities[voting], kind="stable")[:_MOST_VOTES]]
     pitches, voters = survey.pitches[voting], survey.centres[voting]
-    votes = np.column_stack([voters + ways[voting] * pitches[:, None], spans[voting] * pitches])
     weights = probabilities[voting] ** 2 / (learned.fill * spans[voting] ** 2 + _SMALL_BY_CHANCE)
+    ways, spans = without_shrinkage(ways[voting], spans[voting])
+    votes = np.column_stack([voters + ways * pitches[:, None], spans * pitches])
     peaks, owners = _peaks(votes, weights.astype(float), errors[voting].astype(float) + _BLUR)
     proposals = [Proposal(peak[:2], peak[2], peak[3], voters[owners == index]) for index, peak in enumerate(peaks)]
     proposals.sort(key=lambda proposal: -proposal.strength)

@@ -10,6 +10,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
+from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -22,7 +24,7 @@ from posefold.methods.shapes.examine import FirstLook, examine, first_look, judg
 from posefold.methods.shapes.framing import SIZE
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.learn import LearnedShape
-from posefold.methods.shapes.propose import Place, Proposal
+from posefold.methods.shapes.propose import Place, Proposal, Proposer
 from posefold.methods.shapes.refine import refine
 from posefold.methods.shapes.settings import EXAMINATION, SEARCH
 from posefold.records import DEFAULT_MIN_SCORE
@@ -31,9 +33,9 @@ Item = TypeVar("Item", Place, FirstLook)
 
 
 class Search:
-    def __init__(self, photo: Photo, places: Iterable[Place]) -> None:
-        self.photo = photo
-        self._places = sorted(places, key=lambda place: -place[1].strength)
+    def __init__(self, proposer: Proposer) -> None:
+        self._proposer, self.photo = proposer, (photo := proposer.distances.photo)
+        self._places = proposer.first_places()
         self._circle = cache(self._find_circle)
         self._explained_share = cache(lambda one, place: one.share_of(photo.camera.rays(place.voters), one.shown))
         self._looks: list[FirstLook] = []
@@ -41,26 +43,42 @@ class Search:
         self.hypotheses: list[Hypothesis] = []  # one for each copy of each object, best first
         self.found: list[Hypothesis] = []  # the sure ones that no better one contradicts
 
+    @property
+    def strength(self) -> float:
+        """The summed strength of each object's strongest proposal."""
+        return sum(dict(sorted(((one, own.strength) for one, own in self._places), key=itemgetter(1))).values())
+
     def run(self, most: int | None = None, *, is_only_view: bool = True) -> None:
         """Search until nothing more verifies, or until `most` objects are found for certain."""
+        for finer in chain([[]], self._proposer.finer_places(self._farthest_found)):
+            self._places += finer
+            if self._run_rounds(most):
+                return
+        if is_only_view:  # another view is a better second chance
+            self._reconsider()
+
+    def _run_rounds(self, most: int | None) -> bool:
+        """Go on while the rounds find something, and say whether they have found enough."""
         idle, news = Counter[LearnedShape](), Counter[LearnedShape]()  # rounds without a find, and finds in the last
         while True:
             copies = Counter(one.learned for one in self.found)
             left = dict.fromkeys([one for one, _ in self._places] + [look.learned for look in self._looks])
             active = [one for one in left if idle[one] < SEARCH.patience[min(copies[one], 2)]]
             if not active:
-                break
+                return False
             # Few objects share a round's work among them, and one whose copies keep coming gets more.
             share = min(-(-SEARCH.examined_a_round // len(active)), SEARCH.examined_an_object)
             quotas = Counter({one: share + (copies[one] > 1) * news[one] for one in active})
             self._look(quotas, copies)
             self._examine(quotas, copies, SEARCH.examined_a_round + news.total())
             if most and sum(one.log_odds > EXAMINATION.certain for one in self.found) >= most:
-                return
+                return True
             news = Counter(one.learned for one in self.found) - copies
             idle = Counter({one: 0 if news[one] else idle[one] + 1 for one in left})
-        if is_only_view:  # another view is a better second chance
-            self._reconsider()
+
+    def _farthest_found(self) -> float | None:
+        sure = (one for one in self.found if one.log_odds > EXAMINATION.certain)
+        return max((float(one.ranges.max()) for one in sure), default=None)
 
     def add(self, hypotheses: Iterable[Hypothesis]) -> None:
         """Merge an object's poses for one place into the best of them, and settle which are found."""
@@ -100,7 +118,8 @@ class Search:
         return self._behind(is_elsewhere)
 
     def _look(self, quotas: Counter[LearnedShape], copies: Counter[LearnedShape]) -> None:
-        self._places, taken, chosen = self._unexplained(self._places), Counter[LearnedShape](), list[Place]()
+        self._places = sorted(self._unexplained(self._places), key=lambda place: -place[1].strength)
+        taken, chosen = Counter[LearnedShape](), list[Place]()
         for learned, proposal in self._places:
             # Every object gets a look at its best place. A second copy must stand out nearly as the first did.
             best = self._strongest.setdefault(learned, proposal)
@@ -137,7 +156,6 @@ class Search:
             for look, one in zip(chosen, examined, strict=True)
             if one.score < SEARCH.likely and look.proposal.strength > SEARCH.worth_widening
         ]
-        self._places.sort(key=lambda place: -place[1].strength)
 
     def _examined(self, look: FirstLook) -> Hypothesis:
         one = examine(self._behind_for(look), look)

@@ -46,25 +46,25 @@ def describe(features: Array) -> Array:
     return np.asarray((features.reshape(-1, features.shape[-1]) - weights["mean"]) @ weights["projection"])
 
 
-def survey(image: Array, region: Box, finest_pitch: float = FINEST_PITCH) -> Survey:
+def survey(image: Array, region: Box, finest_pitch: float = FINEST_PITCH, levels: int = 99) -> Survey:
     """Describe `region` (whole pixels) in levels that each have half the resolution of the last."""
     x, y, width, height = (int(value) for value in region)
     image, pitch = image[y : y + height, x : x + width], min(finest_pitch, max(width, height) / 16)
     tiles: list[_Tile] = []
-    while not tiles or max(width, height) / pitch >= _FEWEST_PATCHES:
+    while not tiles or (levels and max(width, height) / pitch >= _FEWEST_PATCHES):
         columns, rows = max(round(width / pitch), 1), max(round(height / pitch), 1)
         method = cv2.INTER_AREA if columns * PATCH < image.shape[1] else cv2.INTER_LINEAR
         image = cv2.resize(image, (columns * PATCH, rows * PATCH), interpolation=method)
         tiles += [(image, down, across) for down in _spans(rows) for across in _spans(columns)]
-        pitch *= 2
+        pitch, levels = 2 * pitch, levels - 1
 
-    def survey_tile(tile: _Tile) -> Survey | None:
+    def survey_tile(tile: _Tile) -> Survey:
         level, (top, bottom), (left, right) = tile
         above, before = min(top, _OVERLAP), min(left, _OVERLAP)
         part = level[(top - above) * PATCH : (bottom + _OVERLAP) * PATCH]
         part = part[:, (left - before) * PATCH : (right + _OVERLAP) * PATCH]
         if level[..., 0].size > _ALWAYS_SURVEYED * PATCH**2 and not _has_small_things(part):
-            return None
+            return Survey(fitted_weights("survey")["others"][:0], np.empty((0, 2)), np.empty(0))
         features = patch_features(part)[above : above + bottom - top, before : before + right - left]
         pitches = np.array([width, height]) * PATCH / level.shape[1::-1]
         cells = np.add(pixel_grid(right - left, bottom - top).reshape(-1, 2), (left + 0.5, top + 0.5))
@@ -73,7 +73,7 @@ def survey(image: Array, region: Box, finest_pitch: float = FINEST_PITCH) -> Sur
 
     # The largest first, so that the cores finish together.
     parts = parallel_map(survey_tile, sorted(tiles, key=lambda tile: -np.ptp(tile[1]) * np.ptp(tile[2])))
-    return Survey(*map(np.concatenate, zip(*filter(None, parts), strict=True)))
+    return Survey(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def _has_small_things(tile: Array) -> bool:
