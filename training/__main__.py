@@ -12,9 +12,9 @@ from multiprocessing import get_context
 
 from training.candidates import candidates_of, kept, learned_actor
 from training.cast import OUT, actors
-from training.scenes import drawn_scene, make_scenes, scene_files
+from training.scenes import TRACED, drawn_scene, make_scenes, scene_files
 
-TRACED, DRAWN = 70, 120
+DRAWN = 220
 
 
 def in_processes(function, items):

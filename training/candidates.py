@@ -22,7 +22,7 @@ from posefold.methods.shapes.framing import GRID, SIZE, WINDOW, frame_object, wi
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.learn import LearnedShape, learn_shape
 from posefold.methods.shapes.prepare import is_monochrome, prepared
-from posefold.methods.shapes.propose import proposed_places
+from posefold.methods.shapes.propose import Proposer
 from posefold.methods.shapes.refine import native_size, refine
 from posefold.methods.shapes.settings import EXAMINATION, SEARCH
 from posefold.records import KnownObject, no_progress
@@ -147,7 +147,7 @@ def candidates_of(scene, seed):
     asked = {one.known.name: one.in_grey if is_monochrome(photo.image) else one for one in asked}
     referee, running = (
         Referee(scene, photo),
-        search.Search(photo, proposed_places(list(asked.values()), Distances(photo))),
+        search.Search(Proposer(list(asked.values()), Distances(photo))),
     )
     promise = property(lambda look: expit(14 * (look.match.similarity - 0.3) + np.log(5 * look.proposal.strength)))
     with (

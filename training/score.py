@@ -10,15 +10,16 @@ from posefold.methods.shapes.score import NEIGHBOURS
 from training.candidates import RIGHT
 from training.shipping import ship
 
-NETWORKS, UNITS, STEPS, BATCH = 4, 20, 1400, 96
+NETWORKS, UNITS, STEPS, BATCH = 4, 20, 2500, 96
 OTHER_PLACE = 1.3  # diameters of error, beyond which a pose is not on the copy at all
 NEAR_MISS = 1.5 * RIGHT
 LEAST_VISIBLE = 0.5
 WELL_VISIBLE = 0.65  # below it, a pose that only looks right counts as wrong, since the search seldom offers both
 FADED, REPAINTED = (0.25, 0.4), (0.5, 0.7)  # gaps in hue, as `cues.py` measures them
-LABEL_NOISE = 0.03
+MOST_TINT = 0.5  # that fading or a repaint adds to the fitted light
+LABEL_NOISE = 0.01
 WRONG_COST = 1.5  # of a wrong pose, against a miss
-NOISE = 0.18  # on the standardised cues, alike for a whole candidate: photographs differ from renders in such ways
+NOISE = 0.1  # on the standardised cues, alike for a whole candidate: photographs differ from renders in such ways
 
 
 class Network(torch.nn.Module):
@@ -93,6 +94,7 @@ def recoloured(row, rng, hue_gaps):
     patches[changed, 6] *= rng.uniform(0.1, 0.6)
     patches[changed, 7] = rng.uniform(*hue_gaps) * rng.uniform(0.88, 1.12, changed.sum())
     overall[5] *= rng.uniform(0.65, 0.9)  # the templates' similarity
+    overall[6:8] = np.maximum(overall[6:8], rng.uniform(0, MOST_TINT) - np.array([0, 0.05]))
     return row | {"patches": patches, "overall": overall}
 
 
