@@ -32,6 +32,7 @@ from posefold.geometry.viewpoints import direction_from_angles, look_at, sphere_
 from posefold.library.captures import read_captures
 from posefold.library.options import SourceOptions
 from posefold.library.recognise import SourceKind
+from posefold.methods.shapes import learn
 from posefold.methods.shapes.photo_features import PhotoFeatures, learn_photographs
 from posefold.methods.shapes.photo_keypoints import query_keypoints
 from posefold.records import Box, no_progress
@@ -66,17 +67,21 @@ def agreeing(shape, turns):
     return [int(view.name) for view in agreeing_views(views, Solid.block(1.5 * shape.bounds, 48))[0]]
 
 
-@pytest.fixture(scope="module")
-def nerf_folder(tmp_path_factory):
-    """The carton in centimetres, masked by transparency."""
-    folder, poses, frames = tmp_path_factory.mktemp("captures") / "carton", orbit(CARTON, 16), []
+def posed_folder(folder, shape):
+    """Write photographs of the shape from above, posed in centimetres and masked by transparency."""
+    poses, frames = orbit(shape, 16), []
     folder.mkdir()
-    for index, (image, mask) in enumerate(rendered(CARTON, poses)):
+    for index, (image, mask) in enumerate(rendered(shape, poses)):
         Image.fromarray(np.dstack([image, 255 * mask.astype(np.uint8)])).save(folder / f"{index}.png")
         matrix = Pose(poses[index].rotation, 100 * poses[index].translation).inverse().matrix @ np.diag([1, -1, -1, 1])
         frames.append({"file_path": f"./{index}", "transform_matrix": matrix.tolist()})
     (folder / "transforms.json").write_text(json.dumps({"camera_angle_x": np.radians(30), "frames": frames}))
     return folder
+
+
+@pytest.fixture(scope="module")
+def nerf_folder(tmp_path_factory):
+    return posed_folder(tmp_path_factory.mktemp("captures") / "carton", CARTON)
 
 
 def reconstructed(capture):
@@ -97,6 +102,21 @@ def test_posed_photographs_give_the_true_shape_in_their_own_frame(learned):
     assert both.sum() / (carved.mask | true.mask).sum() > 0.93
     assert np.median(np.abs(carved.depth - true.depth)[both]) < 0.002
     assert np.median(np.abs(carved.albedo - true.lit())[both]) < 25
+
+
+def test_a_capture_on_another_side_adds_the_underside_in_the_first_ones_frame(
+    tmp_path, nerf_folder, command, monkeypatch
+):
+    monkeypatch.setattr(learn, "_SCENES", 40)  # the shape is learned four times over
+    lying = replace(CARTON, vertices=CARTON.vertices @ rotation_from_vector([np.pi / 2, 0, 0]).T + 0.05)
+    path, second = tmp_path / "lib", posed_folder(tmp_path / "lying", lying)
+    assert command("learn", path, nerf_folder, "--units", "cm", "--set", "directions=24")[0] == 0
+    assert command("learn", path, second, "--name", "carton", "--add")[0] == 0
+    assert len(Library(path).object("carton").views) > 24
+    true = look_at(CARTON.centre, direction_from_angles(80, -60), 0.5, roll=30)
+    (found,) = Library(path).locate(render_scene([(CARTON, true)], CAMERA, np.random.default_rng(0)), CAMERA)
+    assert found.camera_from_object.degrees_to(true) < 3
+    assert found.camera_from_object.apply(CARTON.centre) == pytest.approx(true.apply(CARTON.centre), abs=0.01)
 
 
 @pytest.fixture(scope="module")
