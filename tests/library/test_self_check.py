@@ -13,7 +13,7 @@ from posefold.geometry.crop import Photo
 from posefold.geometry.pose import rotation_from_vector
 from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.library.joining import in_earlier_frame
-from posefold.library.self_check import judge, locate_held_out
+from posefold.library.self_check import hold_out, judge, locate_held_out
 from posefold.methods.detections import pose_detection
 from posefold.records import no_progress
 from posefold.synthetic.scenes import render_scene
@@ -55,6 +55,13 @@ def scripted(known, shots, missed=()):
 
 def checked(known, locator, shots):
     return judge("thing", locate_held_out(Reconstruction(known, {}, Pose(), 1.0), locator, shots, no_progress))
+
+
+def test_a_second_round_holds_out_as_many_other_photographs(shots):
+    many = [replace(shots[0], name=str(index)) for index in range(16)]
+    first = hold_out(many)
+    names = [[shot.name for shot in chosen] for chosen in (first, hold_out(many, besides=first))]
+    assert names == [["2", "6", "10", "14"], ["1", "5", "9", "13"]]
 
 
 def test_the_check_searches_whole_photographs_and_names_the_one_without_the_object(mesh_library, known, shots, caplog):

@@ -1,21 +1,33 @@
 """From a capture to an object that is fit to be stored: build it without some photographs, check it, and report."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from posefold.capture.reconstruction.coverage import widest_gaps
-from posefold.capture.reconstruction.photographs import Capture, find_roughly, reconstruct_object
-from posefold.capture.reconstruction.shots import listed
+from posefold.capture.reconstruction.masks.find import Rough
+from posefold.capture.reconstruction.photographs import Capture, Reconstruction, find_roughly, reconstruct_object
+from posefold.capture.reconstruction.shots import Shot, listed
 from posefold.geometry import Camera
 from posefold.library.derived import Recipe
 from posefold.library.joining import in_earlier_frame
-from posefold.library.self_check import hold_out, judge, locate_held_out
+from posefold.library.self_check import Outcomes, failures, hold_out, judge, locate_held_out
 from posefold.library.settings import SELF_CHECK
+from posefold.methods.protocol import Features
 from posefold.records import KnownObject, Progress
 
 _log = logging.getLogger(__name__)
+
+
+class _Trial(NamedTuple):
+    """The object as it is built without some photographs, and how it was located in those."""
+
+    rough: Rough
+    built: Reconstruction
+    features: Features
+    outcomes: Outcomes
 
 
 def learn_capture(
@@ -27,15 +39,21 @@ def learn_capture(
     if capture.earlier:
         locator = recipe.method.locator([capture.earlier], [recipe.learn([capture.earlier], progress)])
         capture = in_earlier_frame(capture, locator, progress)
-    held_out = hold_out(capture.shots)
-    rest = [shot for shot in capture.shots if shot not in held_out]
-    rough = find_roughly(capture, rest, progress)
-    built = reconstruct_object(capture, rest, rough, progress)
-    known = with_symmetry(built.known)
-    features = recipe.learn([known], progress)
-    outcomes = locate_held_out(
-        built._replace(known=known), recipe.method.locator([known], [features]), held_out, progress
-    )
+
+    def tried_without(held_out: Sequence[Shot]) -> _Trial:
+        rest = [shot for shot in capture.shots if shot not in held_out]
+        rough = find_roughly(capture, rest, progress)
+        built = reconstruct_object(capture, rest, rough, progress)
+        built = built._replace(known=with_symmetry(built.known))
+        features = recipe.learn([built.known], progress)
+        locator = recipe.method.locator([built.known], [features])
+        return _Trial(rough, built, features, locate_held_out(built, locator, held_out, progress))
+
+    rough, built, features, outcomes = tried_without(first := hold_out(capture.shots))
+    known = built.known
+    # One miss among so few says little about the share that a user will get, so as many others are tried.
+    if len(first) < SELF_CHECK.most_held_out and 0 < len(failures(outcomes)) < len(outcomes):
+        outcomes = {**outcomes, **tried_without(hold_out(capture.shots, besides=first)).outcomes}
     failed = judge(capture.name, outcomes)
     if failed or len(capture.shots) < SELF_CHECK.ample:
         built = reconstruct_object(capture, capture.shots, rough, progress)

@@ -33,9 +33,10 @@ class PoseError(NamedTuple):
 Outcomes = Mapping[Shot, PoseError | None]  # None where nothing was found
 
 
-def hold_out(shots: Sequence[Shot]) -> list[Shot]:
+def hold_out(shots: Sequence[Shot], besides: Sequence[Shot] = ()) -> list[Shot]:
     """Choose evenly spaced shots for the check. The one with the user's box is needed to find the object."""
-    free, count = [shot for shot in shots if not shot.box], min(SELF_CHECK.most_held_out, len(shots) // 4)
+    free = [shot for shot in shots if not shot.box and shot not in besides]
+    count = min(SELF_CHECK.most_held_out, len(shots) // 4)
     return [free[(2 * step + 1) * len(free) // (2 * count)] for step in range(count)]
 
 
@@ -58,11 +59,15 @@ def locate_held_out(trial: Reconstruction, locator: Locator, shots: Sequence[Sho
     return outcomes
 
 
+def failures(outcomes: Outcomes) -> list[Shot]:
+    return [shot for shot, error in outcomes.items() if not (error and error.is_right)]
+
+
 def judge(name: str, outcomes: Outcomes) -> list[Shot]:
     """Log the outcomes, and refuse an object that is mostly not found. Give the shots in which it failed."""
     errors = [error for error in outcomes.values() if error]
     placed, right = [error for error in errors if error.in_place], [error for error in errors if error.is_right]
-    failed = [shot for shot, error in outcomes.items() if not (error and error.is_right)]
+    failed = failures(outcomes)
     if 2 * len(placed) < max(len(outcomes), 1):
         raise InputError(
             f"{name} was found in only {len(placed)} of {len(outcomes)} held-out photographs, so nothing is stored: "

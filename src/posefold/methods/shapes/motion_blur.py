@@ -55,7 +55,7 @@ def without_motion(image: Array, motion: Motion) -> Array:
     shares = image.astype(np.float32) / 255
 
     def sharpened(shares: Array, gamma: float) -> Array:
-        return _deconvolved(shares**gamma, motion).clip(0, 1) ** (1 / gamma)
+        return np.asarray(_deconvolved(shares**gamma, motion).clip(0, 1) ** (1 / gamma))
 
     def ripples(gamma: float) -> float:
         return float(np.abs(np.gradient(sharpened(shares[..., 1:2], gamma), axis=(0, 1))).sum())
