@@ -7,7 +7,7 @@ import pytest
 from posefold import Camera
 from posefold.geometry.crop import Photo
 from posefold.methods.shapes.motion_blur import find_motion
-from posefold.methods.shapes.prepare import in_white_light, prepared
+from posefold.methods.shapes.prepare import held_still, in_white_light, prepared
 from posefold.synthetic.clutter import clutter
 
 CAMERA = Camera.from_fov(60, 640, 480)
@@ -31,7 +31,7 @@ def test_the_blur_of_a_moving_camera_is_measured_and_undone(way, gamma):
     blurred = moved(SHARP, way, gamma)
     found = find_motion(blurred).way
     assert min(np.linalg.norm(found - way), np.linalg.norm(found + way)) < 0.8
-    assert gap(prepared(blurred, CAMERA).image, SHARP) < 0.85 * gap(blurred, SHARP)
+    assert gap(held_still(Photo(blurred, CAMERA)).image, SHARP) < 0.85 * gap(blurred, SHARP)
 
 
 def test_a_bar_and_a_chequered_cloth_are_not_taken_for_motion():

@@ -21,6 +21,7 @@ from posefold.methods.shapes.model import TemplateSet
 from posefold.methods.shapes.near_symmetry import largest_plates
 from posefold.methods.shapes.refine import near_fit, refine
 from posefold.records import Box, KnownObject, no_progress
+from posefold.synthetic.clutter import clutter
 from posefold.synthetic.objects import drilled_plate, generated_object, l_bracket
 from posefold.synthetic.scenes import random_pose, render_scene
 
@@ -298,3 +299,21 @@ def test_an_object_is_found_under_a_lamps_colour_and_by_its_own_colour_on_black(
     for picture in np.uint8(image * (0.5, 0.75, 1)), alone:
         (found,) = library.locate(picture, CAMERA)
         assert found.camera_from_object.degrees_to(truth) < 2
+
+
+def test_an_object_is_found_in_a_moving_cameras_blur_and_where_only_its_background_seems_blurred(library):
+    rng, (rows, columns) = np.random.default_rng(0), np.indices((480, 640, 3))[:2]
+    truth, still = random_pose(THING, CAMERA, rng, 110, (320, 240)), clutter(480, 640, rng)
+    ribs, checks = (np.uint8(90 + 60 * (cells % 2)) for cells in (rows // 8, rows // 12 + columns // 12))
+    images = [render_scene([(THING, truth)], CAMERA, rng, one) for one in (ribs, checks, cv2.blur(still, (15, 1)))]
+    for image in *images, cv2.blur(render_scene([(THING, truth)], CAMERA, rng, still), (15, 1)):
+        (found,) = library.locate(cv2.GaussianBlur(image, (0, 0), 0.7), CAMERA)
+        assert found.camera_from_object.degrees_to(truth) < 2
+
+
+def test_a_copy_takes_in_what_lies_on_its_surface_and_not_what_lies_in_front(library):
+    (learned,), (image, (truth,)) = library.locator.locators[0].objects, scene(1, 200, [(320, 240)])
+    whole = judge_pose(learned, Photo(image, CAMERA), refine(learned.shape, Photo(image, CAMERA), truth))
+    part = replace(whole, ranges=whole.ranges * (np.arange(len(whole.ranges)) < 84))
+    assert whole.takes_in(part)
+    assert not whole.takes_in(replace(part, ranges=0.85 * part.ranges))

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from posefold.capture.reconstruction.coverage import widest_gaps
 from posefold.capture.reconstruction.masks.find import Rough
 from posefold.capture.reconstruction.photographs import Capture, Reconstruction, find_roughly, reconstruct_object
 from posefold.capture.reconstruction.shots import Shot, listed
+from posefold.errors import InputError
 from posefold.geometry import Camera
 from posefold.library.derived import Recipe
 from posefold.library.joining import in_earlier_frame
@@ -53,7 +55,8 @@ def learn_capture(
     known = built.known
     # One miss among so few says little about the share that a user will get, so as many others are tried.
     if len(first) < SELF_CHECK.most_held_out and 0 < len(failures(outcomes)) < len(outcomes):
-        outcomes = {**outcomes, **tried_without(hold_out(capture.shots, besides=first)).outcomes}
+        with suppress(InputError):  # the missed ones may be faulty, and spoil a build from so few
+            outcomes = {**outcomes, **tried_without(hold_out(capture.shots, besides=first)).outcomes}
     failed = judge(capture.name, outcomes)
     if failed or len(capture.shots) < SELF_CHECK.ample:
         built = reconstruct_object(capture, capture.shots, rough, progress)

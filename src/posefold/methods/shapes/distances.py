@@ -36,7 +36,8 @@ class Distances:
         """Give the fewest pixels that the object can span anywhere in the image."""
         camera = self.photo.camera
         pixels = pixel_grid(3).reshape(-1, 2) * (camera.width - 1, camera.height - 1) / 2
-        return float(self.spans(learned, pixels)[0].min()) if self.photo.depth is None else 0.0
+        without_depth = Distances(Photo(self.photo.image, camera, None, self.photo.plane), self.stated)  # it has holes
+        return float(without_depth.spans(learned, pixels)[0].min())
 
     def sensed_at(self, pixels: Array) -> Array:
         """Give the depth image's distances along these pixels' rays, or 0."""

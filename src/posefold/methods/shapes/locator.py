@@ -21,7 +21,7 @@ from posefold.methods.shapes.framing import LAYERS
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.outlines import OutlineSearch
 from posefold.methods.shapes.pattern_search import add_by_pattern
-from posefold.methods.shapes.prepare import in_white_light, is_monochrome, prepared
+from posefold.methods.shapes.prepare import held_still, in_white_light, is_monochrome, prepared
 from posefold.methods.shapes.propose import Proposer
 from posefold.methods.shapes.refine import refine
 from posefold.methods.shapes.rig import Rig
@@ -107,11 +107,12 @@ def _photo(query: Query) -> Photo:
 
 
 def _search_in(asked: Sequence[LearnedShape], query: Query) -> Search:
-    """Set up the search in the photograph, or in the same under white light if the objects stand out more there."""
-    photos = [_photo(query)]
-    if any(one.shows_colour for one in asked) and (whitened := in_white_light(photos[0])):
-        photos.append(whitened)
-    return max((Search(_proposer(asked, photo, query)) for photo in photos), key=lambda search: search.strength)
+    """Set up the search. A motion's blur and a lamp's colour are undone only if the objects then match better."""
+    search = Search(_proposer(asked, _photo(query), query))
+    for mend in held_still, *[in_white_light] * any(one.shows_colour for one in asked):
+        if (mended := mend(search.photo)) and search.is_clearer_in(mended):
+            search = Search(_proposer(asked, mended, query))
+    return search
 
 
 def _proposer(asked: Sequence[LearnedShape], photo: Photo, query: Query) -> Proposer:

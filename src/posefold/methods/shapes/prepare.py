@@ -16,13 +16,11 @@ _TINTED = 0.12  # the length of a light's log colour, from which it is worth tak
 
 
 def prepared(image: Array, camera: Camera, depth: Array | None = None, plane: Plane | None = None) -> Photo:
-    """Drop the resolution that holds no detail, undo a motion's blur, brighten a dark image, and smooth its noise."""
+    """Drop the resolution that holds no detail, brighten a dark image, and smooth its noise."""
     while (least := np.sqrt(_LEAST_PIXELS / image[..., 0].size)) < 0.9 and (detail := _finest_detail(image)) < _SOFT:
         scale = max(0.5 if detail < _EMPTY else 0.65, least)
         width, height = round(scale * camera.width), round(scale * camera.height)
         image, camera = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA), camera.resized(width, height)
-    if motion := find_motion(image):
-        image = without_motion(image, motion)
     step = 1 + len(image) // 120
     gain = np.clip(_WHITE / (np.percentile(image[::step, ::step].max(axis=2), 99) + 1), 1, _MOST_GAIN)
     # The median of a pixel's second difference is its noise's deviation times 1.65.
@@ -34,6 +32,13 @@ def prepared(image: Array, camera: Camera, depth: Array | None = None, plane: Pl
     if depth is not None:
         depth = cv2.resize(depth, (camera.width, camera.height), interpolation=cv2.INTER_NEAREST_EXACT)
     return Photo(image, camera, depth, plane)
+
+
+def held_still(photo: Photo) -> Photo | None:
+    """Undo the blur of a moving camera, if any. The objects may not share it, so the caller must choose."""
+    if (motion := find_motion(photo.image)) is None:
+        return None
+    return prepared(without_motion(photo.image, motion), photo.camera, photo.depth, photo.plane)
 
 
 def in_white_light(photo: Photo) -> Photo | None:
@@ -59,6 +64,8 @@ def is_monochrome(image: Array) -> bool:
 
 def _finest_detail(image: Array) -> float:
     """Give the strongest contrasts of the finest octave, over those of the next."""
+    if min(image.shape[:2]) < _BOLDEST:
+        return 1.0
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
     octaves = grey, cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     fine, coarse = (_boldest_contrast(one, count) for one, count in zip(octaves, (_BOLDEST, _BOLDEST / 2), strict=True))

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import chain
-from operator import itemgetter
 from typing import TypeVar
 
 import numpy as np
@@ -43,10 +42,15 @@ class Search:
         self.hypotheses: list[Hypothesis] = []  # one for each copy of each object, best first
         self.found: list[Hypothesis] = []  # the sure ones that no better one contradicts
 
-    @property
-    def strength(self) -> float:
-        """The summed strength of each object's strongest proposal."""
-        return sum(dict(sorted(((one, own.strength) for one, own in self._places), key=itemgetter(1))).values())
+    def is_clearer_in(self, other: Photo) -> bool:
+        """Say whether the strongest places match their templates better in another version of the photograph."""
+        places = sorted(self._places, key=lambda place: -place[1].strength)[: SEARCH.compared_places]
+
+        def clarity(photo: Photo) -> float:
+            looks = parallel_map(lambda place: first_look(place[0], photo, place[1]), places)
+            return sum(look.match.similarity**3 for look in looks)  # the cube lets the true places decide
+
+        return clarity(other) >= clarity(self.photo)
 
     def run(self, most: int | None = None, *, is_only_view: bool = True) -> None:
         """Search until nothing more verifies, or until `most` objects are found for certain."""

@@ -13,6 +13,7 @@ class SearchSettings:
     least_strength: tuple[float, ...] = (0.1, 0.1, 0.04)  # of a proposal that is worth a first look, likewise
     least_promise: tuple[float, ...] = (0.17, 0.19, 0.11)  # of a first look that is followed up, likewise
     second_copy: float = 0.45  # of the strongest proposal's strength
+    compared_places: int = 6  # at which two versions of a photograph are compared
     worth_widening: float = 0.25  # the strength from which a place that verified nothing gets a wider look
     wider: float = 1.6
     same_place: float = 0.22  # spans between two circles that frame one thing
