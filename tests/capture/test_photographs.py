@@ -152,7 +152,7 @@ def test_keypoints_place_a_close_up_and_confirm_no_other_carton(photo_features):
     )
     confirmed = photo_features.confirm(photo, photo_features.keypoints.pose_from(*query_keypoints(photo)))
     assert confirmed.camera_from_object.degrees_to(true) < 2
-    assert confirmed.log_odds > 0 > photo_features.confirm(other, true).log_odds
+    assert confirmed.log_odds() > 0 > photo_features.confirm(other, true).log_odds(by_score=-1)
 
 
 @pytest.mark.parametrize(("elevation", "least", "most"), [(30, 0, 0.02), (-89, 0.7, 1)])

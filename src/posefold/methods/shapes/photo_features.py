@@ -45,10 +45,9 @@ class Sharpened(NamedTuple):
     covariance: Array  # of a step for `Pose.nudged` about the centre
     confirmed: float  # the share of the query's corners on the object that the photographs show in their place
 
-    @property
-    def log_odds(self) -> float:
-        """That the pose is right, by the pattern alone. Hardly a corner is confirmed by chance."""
-        return min(_ODDS_A_SHARE * (self.confirmed - _EVEN_SHARE), _MOST_ODDS)
+    def log_odds(self, by_score: float = -np.inf) -> float:
+        """Add the pattern's evidence to the score's, if any. Hardly a corner is confirmed by chance."""
+        return min(max(by_score, -_ODDS_A_SHARE * _EVEN_SHARE) + _ODDS_A_SHARE * self.confirmed, _MOST_ODDS)
 
 
 def learn_photographs(shape: Shape, sights: Sequence[Sight]) -> Features:
