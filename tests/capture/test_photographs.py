@@ -32,7 +32,6 @@ from posefold.geometry.viewpoints import direction_from_angles, look_at, sphere_
 from posefold.library.captures import read_captures
 from posefold.library.options import SourceOptions
 from posefold.library.recognise import SourceKind
-from posefold.methods.shapes import learn
 from posefold.methods.shapes.photo_features import PhotoFeatures, learn_photographs
 from posefold.methods.shapes.photo_keypoints import query_keypoints
 from posefold.records import Box, no_progress
@@ -104,13 +103,10 @@ def test_posed_photographs_give_the_true_shape_in_their_own_frame(learned):
     assert np.median(np.abs(carved.albedo - true.lit())[both]) < 25
 
 
-def test_a_capture_on_another_side_adds_the_underside_in_the_first_ones_frame(
-    tmp_path, nerf_folder, command, monkeypatch
-):
-    monkeypatch.setattr(learn, "_SCENES", 40)  # the shape is learned four times over
+def test_a_capture_on_another_side_adds_the_underside_in_the_first_ones_frame(tmp_path, nerf_folder, command):
     lying = replace(CARTON, vertices=CARTON.vertices @ rotation_from_vector([np.pi / 2, 0, 0]).T + 0.05)
     path, second = tmp_path / "lib", posed_folder(tmp_path / "lying", lying)
-    assert command("learn", path, nerf_folder, "--units", "cm", "--set", "directions=24")[0] == 0
+    assert command("learn", path, nerf_folder, "--units", "cm")[0] == 0
     assert command("learn", path, second, "--name", "carton", "--add")[0] == 0
     assert len(Library(path).object("carton").views) > 24
     true = look_at(CARTON.centre, direction_from_angles(80, -60), 0.5, roll=30)

@@ -122,11 +122,15 @@ def test_an_object_that_is_cut_off_by_the_border_is_less_sure(library):
     assert cut.camera_from_object.degrees_to(truth) < 3 * cut.rotation_std
 
 
-def test_an_object_behind_a_bar_is_found(library):
-    image, (truth,) = scene(6, 200, [(320, 240)])
-    image[:, 310:330] = 40, 90, 160
-    (found,) = library.locate(image, CAMERA)
-    assert found.camera_from_object.degrees_to(truth) < 2
+def test_an_object_behind_a_bar_is_mostly_found(library):
+    """The bar hides a quarter to a half of it."""
+    errors = []
+    for seed in range(1, 9):
+        image, (truth,) = scene(seed, 200, [(320, 240)])
+        image[:, 300:335] = 40, 90, 160
+        errors += [found.camera_from_object.degrees_to(truth) for found in library.locate(image, CAMERA)]
+    assert len(errors) >= 5
+    assert np.median(errors) < 1 and max(errors) < 10
 
 
 def test_another_framing_mends_a_wrong_pose(library):
