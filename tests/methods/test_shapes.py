@@ -122,6 +122,13 @@ def test_an_object_that_is_cut_off_by_the_border_is_less_sure(library):
     assert cut.camera_from_object.degrees_to(truth) < 3 * cut.rotation_std
 
 
+def test_an_object_behind_a_bar_is_found(library):
+    image, (truth,) = scene(6, 200, [(320, 240)])
+    image[:, 300:335] = 40, 90, 160
+    (found,) = library.locate(image, CAMERA)
+    assert found.camera_from_object.degrees_to(truth) < 2
+
+
 def test_an_object_behind_a_bar_is_mostly_found(library):
     """The bar hides a quarter to a half of it."""
     errors = []
