@@ -168,8 +168,9 @@ def drawn_scene(seed):
     image = render_scene(list(zip(shapes, poses, strict=True)), camera, rng, background, light)
     owners = nearest_shapes(shapes, poses, camera)[0]
     owners[owners >= count] = -1
-    for shape, pose in list(zip(shapes, poses, strict=True)) * has_bars:
-        lay_bar(image, owners, camera.project(pose.apply(shape.centre)), across, rng)
+    if has_bars:
+        for shape, pose in zip(shapes, poses, strict=True):
+            lay_bar(image, owners, camera.project(pose.apply(shape.centre)), across, rng)
     return Scene(image, camera, list(zip(names[:count], poses, strict=False)), owners, asked)
 
 

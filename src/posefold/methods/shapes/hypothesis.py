@@ -99,7 +99,7 @@ class Hypothesis:
 
     def _at(self, rays: Array, image: Array) -> Array:
         """Read an image of the crop in these directions. Beyond the crop, it is 0."""
-        pixels = np.rint(self.crop.camera.project(self.crop.crop_from_camera.apply(rays))).astype(int)
+        pixels = np.rint(self.crop.camera.project(self.crop.crop_from_camera.apply(rays)).clip(-1, SIZE)).astype(int)
         columns, rows = within = pixels.clip(0, SIZE - 1).T
         return np.asarray(image[rows, columns] * (pixels == within.T).all(axis=1))
 

@@ -109,7 +109,8 @@ def _photo(query: Query) -> Photo:
 def _search_in(asked: Sequence[LearnedShape], query: Query) -> Search:
     """Set up the search. A motion's blur and a lamp's colour are undone only if the objects then match better."""
     search = Search(_proposer(asked, _photo(query), query))
-    for mend in held_still, *[in_white_light] * any(one.shows_colour for one in asked):
+    mends = (held_still, in_white_light) if any(one.shows_colour for one in asked) else (held_still,)
+    for mend in mends:
         if (mended := mend(search.photo)) and search.is_clearer_in(mended):
             search = Search(_proposer(asked, mended, query))
     return search

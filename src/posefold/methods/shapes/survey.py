@@ -64,7 +64,8 @@ def survey(image: Array, region: Box, finest_pitch: float = FINEST_PITCH, levels
         part = level[(top - above) * PATCH : (bottom + _OVERLAP) * PATCH]
         part = part[:, (left - before) * PATCH : (right + _OVERLAP) * PATCH]
         if level[..., 0].size > _ALWAYS_SURVEYED * PATCH**2 and not _has_small_things(part):
-            return Survey(fitted_weights("survey")["others"][:0], np.empty((0, 2)), np.empty(0))
+            dimensions = fitted_weights("survey")["projection"].shape[1]
+            return Survey(np.empty((0, dimensions), np.float32), np.empty((0, 2)), np.empty(0))
         features = patch_features(part)[above : above + bottom - top, before : before + right - left]
         pitches = np.array([width, height]) * PATCH / level.shape[1::-1]
         cells = np.add(pixel_grid(right - left, bottom - top).reshape(-1, 2), (left + 0.5, top + 0.5))
