@@ -1,6 +1,7 @@
-"""Turntables: which of COIL-100's turns and parts of turns are refused, and whether `azimuth_std` holds."""
+"""Turntables: which of COIL's turns and parts of turns are refused, and whether `azimuth_std` holds."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import product
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from posefold.records import KnownObject, View
 from posefold.synthetic.objects import generated_object
 from posefold.synthetic.scenes import render_scene
 
-NEEDS = ["coil-100", "eth-80"]
+NEEDS = ["coil-20", "coil-100", "eth-80"]
 STEP = 5  # degrees between COIL's views
 RIGHT_DEGREES = 6  # by which a label may be off
 SEED = 1  # the deviations were fitted on other objects
@@ -28,13 +29,17 @@ def coil_turn(number):
     return [read_image(DATA / "coil-100" / f"obj{number}__{azimuth}.jpg") for azimuth in range(0, 360, STEP)]
 
 
-def outcome(frames):
-    """Tell whether these frames, which are `STEP` apart, are labelled rightly, wrongly, or not at all."""
+def grey_turn(number):
+    return [read_image(DATA / "coil-20" / f"obj{number}__{view}.png") for view in range(360 // STEP)]
+
+
+def outcome(frames, step=STEP):
+    """Tell whether these frames, which are `step` apart, are labelled rightly, wrongly, or not at all."""
     try:
         azimuths = [view.azimuth for view in turntable_object("turn", frames, "cw").views]
     except InputError:
         return "refused"
-    return "right" if np.abs(azimuths - STEP * np.arange(len(azimuths))).max() < RIGHT_DEGREES else "wrong"
+    return "right" if np.abs(azimuths - step * np.arange(len(azimuths))).max() < RIGHT_DEGREES else "wrong"
 
 
 def periods():
@@ -44,6 +49,19 @@ def periods():
             counts[outcome(frames[: degrees // STEP])] += 1
     for degrees, counts in outcomes.items():
         report(f"COIL-100, {degrees} degrees of a turn", counts)
+
+
+def other_arcs(title, turns):
+    """Start each turn at a random view, and take its views at three steps."""
+    rng = np.random.default_rng(SEED)
+    outcomes = defaultdict(lambda: Counter(right=0, refused=0, wrong=0))
+    for frames in turns:
+        for step, degrees in product((5, 10, 15), (360, 330, 300, 270, 240, 180, 120)):
+            start = rng.integers(len(frames))
+            arc = (frames[start:] + frames[:start])[: degrees // STEP : step // STEP]
+            outcomes[step, "whole turns" if degrees == 360 else "parts of turns"][outcome(arc, step)] += 1
+    for (step, kind), counts in outcomes.items():
+        report(f"{title}, {kind} from any start, every {step} degrees", counts)
 
 
 def coil_cases(every, seed):
@@ -95,6 +113,8 @@ def deviations(title, cases):
 
 def run():
     periods()
+    other_arcs("COIL-100", map(coil_turn, range(1, 101)))
+    other_arcs("COIL-20", map(grey_turn, range(1, 21)))
     deviations("COIL-100, 4 views", coil_cases(18, SEED))
     deviations("COIL-100, 18 views", coil_cases(4, SEED))
     deviations("ETH-80, off the learned elevation", eth_cases(SEED))

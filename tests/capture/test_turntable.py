@@ -117,3 +117,19 @@ def test_a_print_that_repeats_exactly_gets_no_doubled_angles():
 def test_impossible_options_are_refused(options):
     with pytest.raises(UsageError):
         turntable_object("drum", film(range(0, 360, 30)), "cw", **options)
+
+
+def grained(seed):
+    """Bold bands that repeat every quarter of a turn, under a fine grain that does not."""
+    bands = 150 + 70 * np.sin(4 * np.radians(np.arange(360)))
+    noise = cv2.GaussianBlur(np.random.default_rng(seed).standard_normal((DRUM.height, 360)), (0, 0), 4, sigmaY=1.5)
+    return np.uint8(np.clip(bands + 14 * noise / noise.std(), 0, 255)[..., None] * (1, 0.8, 0.5))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_three_quarters_of_a_turn_are_told_from_a_whole_one_by_the_grain(seed):
+    paper = grained(seed)
+    whole = turntable_object("drum", film(np.arange(72) * 5, paper=paper), "cw")
+    assert azimuths(whole) == pytest.approx(np.arange(72) * 5, abs=1)
+    with pytest.raises(InputError, match="never come back"):
+        turntable_object("drum", film(np.arange(54) * 5, paper=paper), "cw")

@@ -9,6 +9,8 @@ from posefold.errors import InputError
 from posefold.geometry import Array
 
 CURE = "or give the degrees between frames with --step"
+BLANK_ENDS = f"the turn starts and ends on a blank side, which hides its length; start it facing a mark, {CURE}"
+NOT_CLOSED = f"the frames never come back to the first one; film a little over one steady turn, {CURE}"
 
 
 class TurnTiming(NamedTuple):
@@ -45,10 +47,8 @@ def find_turn(frames: Array) -> TurnTiming:
     if period := repeat or closing:
         return TurnTiming(start, period, closing)
     if _from_the_ends(distances)[-1] < PERIOD.blank and distances[0, -1] <= PERIOD.repeat:
-        raise InputError(
-            f"the turn starts and ends on a blank side, which hides its length; start it facing a mark, {CURE}"
-        )
-    raise InputError(f"the frames never come back to the first one; film a little over one steady turn, {CURE}")
+        raise InputError(BLANK_ENDS)
+    raise InputError(NOT_CLOSED)
 
 
 def _pause(distances: Array) -> int:

@@ -15,9 +15,7 @@ class PeriodSettings:
     repeat: float = 0.04  # frames that differ by a smaller share show the same side
     exact: float = 0.005  # and by this share, the very same, which a box's front and back do not
     blank: float = 0.004  # a side that changes less as it turns cannot show where the turn ends
-    seam: float = (
-        1.1  # times the larger steps within a turn, that the step from its last photograph to its first may be
-    )
+    seam: float = 3.0  # times a turn's larger steps, from its last photograph to its first; the detail then decides
     widest_seam: float = 1.6  # steps from the last photograph to the first; more means that one is missing
     related: float = 0.5  # a first and a last frame that differ by more do not close a turn
 
@@ -42,6 +40,21 @@ class WholeTurnSettings:
 
 
 @dataclass(frozen=True)
+class SeamSettings:
+    margin: float = 0.06  # of the object's size, so that the flow sees its outline
+    side: int = 128  # pixels across both
+    border: int = 8  # pixels more, as the flow needs two of its patches each way
+    finest: float = 1.0  # pixels of blur; finer detail is noise
+    coarsest: float = 3.0  # and coarser is shading, which does not turn with the object
+    window: float = 2.5  # pixels of blur, within which strong detail outweighs weak
+    faint: float = 4.0  # squared grey levels; weaker detail counts for less
+    rim: int = 2  # pixels within the outline that are left out, as the background slides past them
+    missing_degrees: float = 15.0  # the gap that a seam is told from
+    noise: float = 1.25  # times the usual step; the steps of a plain side vary so much
+    unrelated: float = 0.25  # views of which so much differs are far apart, and not blank
+
+
+@dataclass(frozen=True)
 class FrameSettings:
     most_views: int = 72  # one every 5 degrees, between which flow gives the rest
     most_kept: int = 320  # frames in memory; past that, every second one is let go
@@ -55,4 +68,5 @@ class FrameSettings:
 
 PERIOD = PeriodSettings()
 WHOLE_TURN = WholeTurnSettings()
+SEAM = SeamSettings()
 FRAMES = FrameSettings()

@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from posefold.capture.turntable.masks import turning_mask
-from posefold.capture.turntable.period import CURE, TurnTiming, find_turn
+from posefold.capture.turntable.period import BLANK_ENDS, CURE, NOT_CLOSED, TurnTiming, find_turn
+from posefold.capture.turntable.seam import measure_seam
 from posefold.capture.turntable.settings import FRAMES
 from posefold.capture.turntable.whole_turn import periods_in_a_turn
 from posefold.errors import InputError, UsageError
@@ -54,7 +55,19 @@ def turntable_object(
             f"the frames nearly repeat after {turn.period:.0f} and again after {turn.closing:.0f}, so the length of a "
             f"turn is unclear; film on for another quarter of a turn, {CURE}"
         )
+    if not step:
+        _check_seam(views, kept, turn)
     return KnownObject(name, views=tuple(views))
+
+
+def _check_seam(views: list[View], kept: dict[int, Array], turn: TurnTiming) -> None:
+    """Refuse a turn whose end only resembles its beginning."""
+    off_by, ending = min((abs(turn.start + turn.period - number), number) for number in kept)
+    seam = measure_seam(views, kept[ending], 360 * off_by / turn.period)
+    if seam.is_broken:
+        raise InputError(NOT_CLOSED)
+    if seam.is_blank and turn.period == turn.closing:  # frames that go on past the turn have shown its length
+        raise InputError(BLANK_ENDS)
 
 
 def _lengthened(turn: TurnTiming, count: int, frames: int) -> TurnTiming:
