@@ -37,6 +37,7 @@ from posefold.methods.shapes.photo_keypoints import query_keypoints
 from posefold.records import Box, no_progress
 from posefold.synthetic.clutter import clutter
 from posefold.synthetic.objects import generated_object, labelled_bottle
+from posefold.synthetic.parts import assemble, cylinder, moved
 from posefold.synthetic.scenes import render_scene
 from posefold.synthetic.walkaround import Tabletop, standing_at, walk_around
 
@@ -202,6 +203,26 @@ def test_a_mask_leaves_out_a_screen_and_the_shadow_on_it():
     too_wide = Shape(CARTON.vertices + 0.15 * (CARTON.vertices - CARTON.centre), CARTON.faces)
     masks = np.array([view.mask for view in pixel_masks(views, too_wide, [None] * len(views), None, 4.0)])
     assert (masks & true).sum() / (masks | true).sum() > 0.97
+
+
+def test_a_mask_keeps_a_thin_part_that_the_rough_shape_lacks():
+    body = cylinder(35, 70, (200, 60, 40))
+    rough, whole = assemble(body), assemble(body + moved(cylinder(1.2, 14, (200, 60, 40)), (0, 0, 70)))
+    rough = replace(rough, vertices=rough.vertices + whole.bounds[0] - rough.bounds[0])
+    views, aerials = [], []
+    for azimuth in range(0, 360, 90):
+        pose = look_at(whole.centre, direction_from_angles(azimuth, 5), 0.3)
+        seen = render(whole, CAMERA, pose)
+        image = np.where(seen.mask[..., None], seen.lit(), clutter(240, 240, np.random.default_rng(0)) // [4, 2, 2])
+        views.append(
+            Cutout("", image.astype(np.uint8), np.ones_like(seen.mask), np.zeros_like(seen.mask), CAMERA, pose)
+        )
+        aerials.append(seen.mask & ~render(rough, CAMERA, pose).mask)
+    masks = np.array([view.mask for view in pixel_masks(views, rough, [None] * len(views), None, 4.0)])
+    rows = np.any(aerials, axis=2)
+    assert rows.sum(axis=1).min() > 12 and np.median(np.sum(aerials, axis=2)[rows]) <= 4
+    assert (masks & aerials).any(axis=2)[rows].mean() > 0.85  # of its length
+    assert np.median(masks.sum(axis=2)[rows]) <= 6
 
 
 def test_an_estimated_camera_is_saved_for_locate(tmp_path, learned, command):

@@ -82,6 +82,16 @@ def test_a_blank_back_is_recognised_with_an_azimuth_that_is_unsure(locator):
     assert off_by(found.view.azimuth, 187) < 2.5 * found.view.azimuth_std
 
 
+def test_with_four_views_the_azimuths_deviation_is_as_large_as_its_error():
+    known = KnownObject("thing", views=tuple(view_of(THING, azimuth) for azimuth in range(0, 360, 90)))
+    locator, azimuths = ViewLocator([known], [learn_views(known)]), np.arange(11, 360, 19)
+    found = [locator.locate(Query(photograph(THING, seen(THING, azimuth))))[0].view for azimuth in azimuths]
+    errors = off_by(np.array([view.azimuth for view in found]), azimuths)
+    deviations = np.array([view.azimuth_std for view in found])
+    assert np.mean(errors <= 2 * deviations) >= 0.9
+    assert np.median(deviations) < 2 * 90 / np.sqrt(12)  # twice that of the nearest view's label
+
+
 @pytest.mark.parametrize("roll", [12, -100])
 def test_an_object_is_found_in_clutter_at_another_size_roll_and_light(locator, roll):
     camera = Camera.from_fov(25, 280, 224)
