@@ -8,7 +8,6 @@ from contextlib import AbstractContextManager, suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
-import joblib
 import numba
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
 from numba.core.runtime import rtsys
@@ -71,7 +70,11 @@ def compiled(function: Function) -> Function:
 def core_count() -> int:
     """Give the cores that this process may use. OMP_NUM_THREADS limits them, as it does for BLAS."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0]
-    return int(outermost or 0) or int(joblib.cpu_count())
+    if limit := int(outermost or 0):
+        return limit
+    import joblib  # slow to import, but it knows a container's quota
+
+    return int(joblib.cpu_count())
 
 
 @cache
