@@ -10,8 +10,7 @@ from posefold.geometry import Array, Camera, Rendering, Shape
 from posefold.geometry.crop import DEPTH_NOISE
 
 _MOST_POINTS = 400
-_NEIGHBOURS = 20.0  # points that err together, since a sensor's noise comes in ripples
-_SENSOR_BIAS = 0.0025  # times the square of the distance in metres: the error that no number of points averages out
+_SENSOR_BIAS = 0.0007  # times the square of the distance in metres: the error that no number of points averages out
 _LEAST_FACING = 0.3  # the cosine below which a surface is too slanted for a sensor
 
 
@@ -41,7 +40,7 @@ class SurfacePoints:
 
     def information(self, pose: Array) -> Array:
         """Give what the depth truly tells of a centred pose."""
-        information = self.linearise(pose[None], 1.0)[0, :, :6] / _NEIGHBOURS
+        information = self.linearise(pose[None], 1.0)[0, :, :6]
         along = information[5]  # a bias adds its variance along the line of sight (Sherman and Morrison)
         return np.asarray(information - np.outer(along, along) / (along[5] + (_SENSOR_BIAS * pose[2, 3] ** 2) ** -2))
 
