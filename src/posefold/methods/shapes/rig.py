@@ -18,7 +18,8 @@ from posefold.methods.shapes.settings import TOGETHER
 Sightings = Mapping[int, Hypothesis]
 """One copy's hypothesis in each of some views."""
 
-_SAME_TURN = np.radians(15)  # beyond it, two poses in one place are a flip
+_SAME_TURN = np.radians(15)  # beyond it, two poses never agree
+_OWN_TURN = np.radians(8)  # a camera that was turned by as much would have put the copy elsewhere too
 _CHI_SQUARED = 22.5  # of six unknowns, passed once in a thousand
 
 
@@ -76,12 +77,12 @@ class Rig:
         return self._adjusted(shared) if shared else self
 
     def _is_flip(self, copy: Sightings, other: Sightings) -> bool:
-        """Say whether the two have one place, and turns that are far apart."""
+        """Say whether the two have one place, and turns that are too far apart for a camera's error."""
         (view, one), (other_view, two) = next(iter(copy.items())), next(iter(other.items()))
         if one.learned is not two.learned:
             return False
         step = self._step(self.cameras[view].inverse() @ one.pose, two, other_view)
-        return bool(np.linalg.norm(step[:3]) > _SAME_TURN and np.linalg.norm(step[3:]) < one.learned.shape.radius / 2)
+        return bool(np.linalg.norm(step[:3]) > _OWN_TURN and np.linalg.norm(step[3:]) < one.learned.shape.radius / 2)
 
     def _refuse_strays(self, copies: Sequence[Sightings]) -> None:
         """Find a view that should see what the others found, and the other way round, but mostly finds its own."""
