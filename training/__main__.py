@@ -1,5 +1,7 @@
 """Fit every shipped weight again: `python -m training`, or only some of its steps, as in `python -m training score`.
 
+The step `comparer` runs only when it is named, since it takes a GPU a quarter of an hour and a processor weeks.
+
 It needs `pip install ".[training]"` and POSEFOLD_DATA. What is slow to make is kept in training/out; delete what a
 change outdates.
 """
@@ -36,6 +38,14 @@ def collect(seed):
     return kept(OUT / f"candidates/{seed:04d}.pickle", make)
 
 
+def fit_comparer():
+    from training.comparer.export import ship_comparer
+    from training.comparer.fit import fitted_weights
+    from training.comparer.stock import make_stock
+
+    ship_comparer(fitted_weights(kept(OUT / "comparer-stock.pickle", make_stock)))
+
+
 def main(steps):
     from training.edges import fit_edges
     from training.score import fit_score
@@ -46,9 +56,11 @@ def main(steps):
         fit_edges()
     if "survey" in steps:
         fit_survey()
+    if "comparer" in steps:
+        fit_comparer()
     if "score" in steps:
         in_processes(learn, actors())
-        fit_score(in_processes(collect, [*range(2 * TRACED), *range(1000, 1000 + DRAWN)]))
+        fit_score(in_processes(collect, [*range(0, 2 * TRACED, 2), *range(1000, 1000 + DRAWN, 2)]))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Run the search on the training scenes, and keep the cues of everything that it tries, each with the truth.
+"""Run the search on the training scenes, and keep the cues of each pose that it ends with, and the truth.
 
-The truth also stands in for the score meanwhile, so the candidates do not depend on the weights that they will fit.
+The comparer's verdict stands in for the score meanwhile, so the candidates do not depend on what they will fit.
 """
 
 import pickle
@@ -15,24 +15,21 @@ from scipy.special import expit
 from posefold.geometry import render
 from posefold.geometry.crop import Photo
 from posefold.geometry.find_symmetry import find_symmetry
-from posefold.methods.shapes import ambiguity, examine, search
-from posefold.methods.shapes.cues import gather_cues
+from posefold.geometry.sampling import pixel_grid
+from posefold.methods.shapes import ambiguity, examine, score, search
 from posefold.methods.shapes.distances import Distances
-from posefold.methods.shapes.framing import GRID, SIZE, WINDOW, frame_object, window_means
-from posefold.methods.shapes.hypothesis import Hypothesis
+from posefold.methods.shapes.framing import SIZE, frame_object
 from posefold.methods.shapes.learn import LearnedShape, learn_shape
 from posefold.methods.shapes.prepare import is_monochrome, prepared
 from posefold.methods.shapes.propose import Proposer
-from posefold.methods.shapes.refine import native_size, refine
-from posefold.methods.shapes.settings import EXAMINATION, SEARCH
+from posefold.methods.shapes.refine import native_size
+from posefold.methods.shapes.score import gather_cues
+from posefold.methods.shapes.settings import EXAMINATION
 from posefold.records import KnownObject, no_progress
 from training.cameras import through_a_camera
 from training.cast import OUT, actors
 
 RIGHT = 0.1  # diameters by which no vertex of a right pose is off
-SEARCH_FOR_MISTAKES = replace(
-    SEARCH, least_promise=(0.05, 0.05, 0.02), least_strength=(0.04,) * 3, doubtful=(0.05, 0.8)
-)
 
 
 def kept(path, make):
@@ -60,7 +57,7 @@ class Referee:
 
     def __init__(self, scene, photo):
         self.scene, self.photo, self.owners = scene, photo, Photo(np.uint8(scene.owners + 1), scene.camera)
-        self.candidates, self.looks, self.duels = {}, [], []
+        self.cues, self.looks = {}, []
 
     def nearest_copy(self, learned, pose):
         """Give the error in diameters, and the copy's index. Distance counts as far as the image can show it."""
@@ -77,30 +74,20 @@ class Referee:
                 errors.append((np.linalg.norm(gaps, axis=1).max() / shape.diameter / (1 if is_exact else 1.4), index))
         return min(errors)
 
-    def verify(self, learned, photo, matcher, fit):
-        cues, crop, pose = gather_cues(learned, photo, matcher, fit), matcher.crop, fit.camera_from_object
+    def gather_cues(self, comparison, matcher, fit):
+        self.cues[fit] = gather_cues(comparison, matcher, fit)
+        return self.cues[fit]
+
+    def judged(self, hypothesis):
+        """Give a hypothesis's cues with the truth about it."""
+        learned, crop, pose = hypothesis.learned, hypothesis.crop, hypothesis.pose
         error, index = self.nearest_copy(learned, pose)
-        owners = cv2.remap(self.owners.image, self._sources(crop), None, cv2.INTER_NEAREST)
-        mask, own = (cues.ranges > 0) & ~cues.hidden, owners == index + 1
-        visibility = window_means(own & mask) / (window_means(mask) + 1e-6)
-        visible = (own & mask).sum() / max(np.count_nonzero(cues.ranges), 1)
-        is_unfair = False
-        if RIGHT < error < np.inf and (own & mask).sum() > 0.8 * own.sum() > 0:
+        own = cv2.remap(self.owners.image, self._sources(crop), None, cv2.INTER_NEAREST) == index + 1
+        shown, is_unfair = own & (hypothesis.ranges > 0), False
+        if RIGHT < error < np.inf and shown.sum() > 0.8 * own.sum() > 0:
             is_unfair = self._looks_alike(learned.shape, crop, pose, self.scene.copies[index][1], own)
-        record = {"patches": cues.patches.astype(np.float16), "overall": cues.overall, "visibility": visibility}
-        self.candidates[fit] = record | {
-            "error": error,
-            "visible": visible,
-            "is_unfair": is_unfair,
-            "name": learned.known.name,
-        }
-        grid = np.ones((GRID, GRID), np.float32)
-        grid[WINDOW] = np.where(window_means(mask) > 0.05, visibility, 0.6) if error < 3 * RIGHT else 1
-        is_right = error < RIGHT and visible > 0.35
-        log_odds = 4 * fit.evidence() + (1.0 if is_right else -4.5)
-        return Hypothesis(
-            learned, fit, log_odds if is_right else min(log_odds, -0.1), matcher, cues.ranges, grid, cues.hidden
-        )
+        visible = shown.sum() / max(np.count_nonzero(hypothesis.ranges), 1)
+        return {"cues": self.cues[hypothesis.fit], "error": error, "visible": visible, "is_unfair": is_unfair}
 
     def first_look(self, learned, photo, proposal):
         look = examine.first_look(learned, photo, proposal)
@@ -113,20 +100,25 @@ class Referee:
         self.looks.append((look.cues, is_there))
         return look
 
-    def duel(self, photo, right):
-        """Record how a right pose differs from its wrong rivals."""
-        shape = right.learned.shape
+    def duels(self, photo, standing):
+        """Give how the right one of a copy's poses differs from its wrong rivals, and the cues of both."""
+        shape, poses = standing.learned.shape, [standing, *standing.rivals]
+        errors = [self.nearest_copy(one.learned, one.pose)[0] for one in poses]
+        right = poses[np.argmin(errors)]
         wrong = [
-            one for one in right.rivals if self.candidates[one.fit]["error"] > 1.5 * RIGHT and right.contradicts(one)
+            one for one, error in zip(poses, errors, strict=True) if error > 1.5 * RIGHT and right.contradicts(one)
         ]
-        for rival in wrong[:3]:
-            cues = ambiguity.differences(photo, (shape, right.pose), (shape, rival.pose))
-            self.duels.append((cues, *(list(self.candidates).index(one.fit) for one in (right, rival))))
+        return [
+            (
+                ambiguity.differences(photo, (shape, right.pose), (shape, one.pose)),
+                self.cues[right.fit],
+                self.cues[one.fit],
+            )
+            for one in wrong[: 3 * (min(errors) < RIGHT)]
+        ]
 
     def _sources(self, crop):
-        return crop.source_pixels(self.scene.camera, np.moveaxis(np.indices((SIZE, SIZE))[::-1], 0, -1)).astype(
-            np.float32
-        )
+        return crop.source_pixels(self.scene.camera, pixel_grid(crop.camera.width)).astype(np.float32)
 
     @staticmethod
     def _looks_alike(shape, crop, pose, truth, shown):
@@ -151,25 +143,18 @@ def candidates_of(scene, seed):
     )
     promise = property(lambda look: expit(14 * (look.match.similarity - 0.3) + np.log(5 * look.proposal.strength)))
     with (
-        patch.object(search, "SEARCH", SEARCH_FOR_MISTAKES),
-        patch.object(examine, "EXAMINATION", replace(EXAMINATION, verified=2, certain=2.5, hopeless=-4.0)),
-        patch.object(examine, "verify", referee.verify),
+        patch.object(
+            examine, "EXAMINATION", replace(EXAMINATION, tied_merit=EXAMINATION.close_merit)
+        ),  # for more duels
+        patch.object(score, "gather_cues", referee.gather_cues),
+        patch.object(score, "judge", lambda cues: cues[:, 0].sum() - 0.5),
         patch.object(search, "first_look", referee.first_look),
         patch.object(examine.FirstLook, "promise", promise),
     ):
         running.run()
-        for found in running.found:
-            around = running.around(found)
-            referee.duel(
-                around,
-                examine.with_turns_tried(around, replace(found, log_odds=min(found.log_odds, EXAMINATION.certain))),
-            )
-        # The copies that the search missed show what a right pose looks like in the hard cases.
-        missed = set(range(len(scene.copies))) - {
-            referee.nearest_copy(one.learned, one.pose)[1] for one in running.found
-        }
-        for index in sorted(index for index in missed if (scene.owners == index).sum() > 300):
-            name, truth = scene.copies[index]
-            around = photo.behind([one.occluder for one in running.found])
-            examine.judge_pose(asked[name], around, refine(asked[name].shape, around, truth))
-    return {"candidates": list(referee.candidates.values()), "looks": referee.looks, "duels": referee.duels}
+        running.exchange(running.found, [examine.with_turns_tried(running.around(one), one) for one in running.found])
+    return {
+        "candidates": [referee.judged(one) for one in search.survivors(running.hypotheses)],
+        "looks": referee.looks,
+        "duels": [duel for one in running.found for duel in referee.duels(running.around(one), one)],
+    }

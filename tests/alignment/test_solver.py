@@ -6,7 +6,7 @@ import pytest
 from posefold import Camera, Pose
 from posefold.alignment.depth import SurfacePoints
 from posefold.alignment.evidence import STEP
-from posefold.alignment.keypoints import Correspondences
+from posefold.alignment.keypoints import Correspondences, WeighedCorrespondences
 from posefold.alignment.lines import EdgeLines
 from posefold.alignment.plane import Contacts
 from posefold.alignment.solver import InCamera, Prior, centred, project_along, solve, uncentred
@@ -20,6 +20,7 @@ TRUTH = Pose().nudged(np.array([0.3, -0.5, 0.2, 0.02, -0.01, 0.6]), ORIGIN)
 SIDE_FROM_CAMERA = Pose().nudged(np.array([0.1, 0.9, 0.0, 0.0, 0.02, 0.1]), np.array([0.0, 0.0, 0.6]))
 POINTS = np.random.default_rng(0).uniform(-0.05, 0.05, (40, 3))
 NORMALS = unit(np.random.default_rng(1).normal(size=(40, 2)))
+WHITENING = np.random.default_rng(5).normal(size=(len(POINTS), 2, 2))
 
 
 def pixels(pose):
@@ -56,8 +57,12 @@ def test_a_projection_and_its_jacobian_match_the_camera():
             InCamera(Correspondences(POINTS, pixels(SIDE_FROM_CAMERA @ TRUTH), CAMERA), SIDE_FROM_CAMERA),
             lambda pose: pixels(SIDE_FROM_CAMERA @ pose),
         ),
+        (
+            WeighedCorrespondences(POINTS, pixels(TRUTH) - (CAMERA.cx, CAMERA.cy), WHITENING, CAMERA.fx, 1),
+            lambda pose: np.einsum("nij,nj->ni", WHITENING, pixels(pose)),
+        ),
     ],
-    ids=["keypoints", "edges", "another camera"],
+    ids=["keypoints", "edges", "another camera", "keypoints with covariances"],
 )
 def test_the_normal_equations_match_finite_differences(residuals, measure):
     """Up to the common weight: JᵀJ at the truth, and JᵀJ times the way back from a pose beside it."""

@@ -10,8 +10,8 @@ import pytest
 from posefold import Camera, Pose
 from posefold.geometry.crop import Crop, Photo
 from posefold.methods.shapes import search
+from posefold.methods.shapes.comparer import SIZE
 from posefold.methods.shapes.distances import Distances
-from posefold.methods.shapes.framing import GRID, SIZE
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.propose import Proposal
 from posefold.synthetic.objects import l_bracket
@@ -44,9 +44,9 @@ def scripted_examination(photo, look):
     look.learned.examined.append(place := place_of(look.proposal))
     position = RANGE * CAMERA.rays(look.proposal.centre)
     fit = type("Fit", (), {"camera_from_object": Pose(translation=position)})()
-    matcher = SimpleNamespace(crop=Crop.around(position, RANGE * SPAN / 2 / CAMERA.fx, SIZE))
-    ranges, visibility = np.full((SIZE, SIZE), RANGE, np.float32), np.ones((GRID, GRID), np.float32)
-    return Hypothesis(look.learned, fit, look.learned.script[place][2], matcher, ranges, visibility, ranges == 0)
+    crop = Crop.around(position, RANGE * SPAN / 2 / CAMERA.fx, SIZE)
+    ranges, visibility = np.full((SIZE, SIZE), RANGE, np.float32), np.ones((SIZE, SIZE), np.float32)
+    return Hypothesis(look.learned, fit, look.learned.script[place][2], None, crop, ranges, visibility, ranges == 0)
 
 
 @pytest.fixture

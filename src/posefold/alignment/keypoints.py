@@ -39,3 +39,31 @@ def _linearise(poses: Array, focal: float, points: Array, pixels: Array, spread:
             accumulate(systems[index], across, x, weight)
             accumulate(systems[index], down, y, weight)
     return systems
+
+
+@dataclass(frozen=True, eq=False)
+class WeighedCorrespondences:
+    """Reprojection errors that each have their own covariance, under Cauchy's loss. The spread is in deviations."""
+
+    points: Array  # (n, 3) from the shape's centre
+    pixels: Array  # (n, 2) from the principal point
+    whitening: Array  # (n, 2, 2) from a gap in pixels to one in deviations
+    focal: float
+    weight: float
+
+    def linearise(self, poses: Array, spread: float) -> Array:
+        matched = self.points, self.pixels, self.whitening
+        return np.array([self.weight * _weighed_system(pose, self.focal, *matched, float(spread)) for pose in poses])
+
+
+@compiled
+def _weighed_system(pose: Array, focal: float, points: Array, pixels: Array, whitening: Array, spread: float) -> Array:
+    system, jacobians, gaps = np.zeros((6, 7)), np.empty((2, 6)), np.empty(2)
+    for point in range(len(points)):
+        for row in range(2):
+            x, y = whitening[point, row, 0], whitening[point, row, 1]
+            along = project_along(pose, focal, points[point], x, y, jacobians[row])
+            gaps[row] = x * pixels[point, 0] + y * pixels[point, 1] - along
+        for row in range(2):
+            accumulate(system, jacobians[row], gaps[row], 1 / (1 + (gaps[0] ** 2 + gaps[1] ** 2) / spread**2))
+    return system

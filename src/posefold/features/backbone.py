@@ -1,6 +1,5 @@
 """Pretrained features of 14 px patches, from DINOv2-small on onnxruntime."""
 
-import os
 from functools import cache
 from typing import NamedTuple
 
@@ -8,12 +7,12 @@ import cv2
 import numpy as np
 
 from posefold.compute import core_count
+from posefold.features.runtime import open_graph
 from posefold.features.weights import network
 from posefold.geometry import Array
 
 PATCH = 14
 LAYER = 9  # of 12: the one that tells what a patch shows, deep enough to tell an object from a room
-_PROVIDERS = ["CPUExecutionProvider"]
 
 
 class Tokens(NamedTuple):
@@ -30,15 +29,8 @@ class Backbone:
     """
 
     def __init__(self, layers: tuple[int, ...], threads: int) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime is imported
-        import onnxruntime
-
         built = network(layers)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.enable_mem_pattern = False  # it would keep a plan for every input size
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(built["graph"].tobytes(), options, providers=_PROVIDERS)
+        self._session = open_graph(built["graph"].tobytes(), threads)
         self._class_token, self._trained_grid = built["class_token"], built["grid"]
         self._grids: dict[tuple[int, int], Array] = {}
 

@@ -124,7 +124,9 @@ def differences_from_mirror_image(photo: Photo, hypothesis: Hypothesis) -> Array
     if fits[best].evidence() < rough_fit(shape, photo, pose).evidence() - EXAMINATION.close_merit / 2:
         return None
     return differences(
-        photo, (shape, pose), (mirrors[best], fine_fit(mirrors[best], photo, fits[best]).camera_from_object)
+        photo,
+        (shape, pose),
+        (mirrors[best], fine_fit(mirrors[best], photo, fits[best].camera_from_object).camera_from_object),
     )
 
 

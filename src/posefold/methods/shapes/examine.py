@@ -1,4 +1,4 @@
-"""From a first look at a place to the best pose there: match, align, score."""
+"""From a first look at a place to the best pose there: match, compare, align, score."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from posefold.alignment.fit import Fit
 from posefold.fitted import fitted_weights
 from posefold.geometry import Array, Pose
 from posefold.geometry.crop import Crop, Photo
+from posefold.methods.shapes.comparer import Comparison, compare
 from posefold.methods.shapes.framing import SIZE, frame_object
 from posefold.methods.shapes.hypothesis import Hypothesis, are_near
 from posefold.methods.shapes.learn import LearnedShape
@@ -97,14 +98,41 @@ def _with_spins_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
         standing = standing.against(judge_pose(learned, photo, quarter, standing.matcher))
     if are_near(learned, best.camera_from_object, standing.pose, EXAMINATION.same_spin):
         return standing
-    return standing.against(judge_pose(learned, photo, fine_fit(learned.shape, photo, best), standing.matcher))
+    return standing.against(
+        judge_pose(learned, photo, fine_fit(learned.shape, photo, best.camera_from_object), standing.matcher)
+    )
+
+
+def followed(learned: LearnedShape, photo: Photo, start: Pose) -> Hypothesis:
+    """Give the hypothesis that a pose leads to, if that is at most a little off."""
+    return _finished(photo, start, _settled(photo, compare(learned, photo, start)))
 
 
 def judge_pose(learned: LearnedShape, photo: Photo, fit: Fit, matcher: Matcher | None = None) -> Hypothesis:
-    """Score an aligned pose, in the matcher's crop if that frames it well enough."""
-    if matcher is None or not _frames(learned, matcher, fit.camera_from_object, 0.2):
-        matcher = _framed_on(learned, photo, fit.camera_from_object)
-    return verify(learned, photo, matcher, fit)
+    """Score an aligned pose, with the matcher if its crop frames that well enough."""
+    comparison = compare(learned, photo, fit.camera_from_object)
+    is_hopeless = comparison.near < EXAMINATION.hopeless
+    if matcher is None or not (is_hopeless or _frames(learned, matcher, comparison.pose, EXAMINATION.still_framed)):
+        matcher = _framed_on(learned, photo, comparison.pose)
+    return verify(photo, comparison, matcher, fit)
+
+
+def _settled(photo: Photo, comparison: Comparison) -> Comparison:
+    """Let the comparer move the pose until its steps are short, or it gives up."""
+    for _ in range(EXAMINATION.steps - 1):
+        if comparison.shift > EXAMINATION.settled and comparison.near > EXAMINATION.hopeless:
+            comparison = compare(comparison.learned, photo, comparison.moved)
+    return comparison
+
+
+def _finished(photo: Photo, start: Pose, settled: Comparison, matcher: Matcher | None = None) -> Hypothesis:
+    """Align the comparer's pose to the edges, which are more exact, and score it."""
+    learned = settled.learned
+    fit = fine_fit(learned.shape, photo, settled.moved)
+    if learned.shape.is_plain and settled.right > 0:  # CAD has parallel edges, and either start may meet the wrong one
+        other = fine_fit(learned.shape, photo, start)
+        fit = other if other.evidence() > fit.evidence() + EXAMINATION.better_edges else fit
+    return judge_pose(learned, photo, fit, matcher)
 
 
 def _close(matches: list[TemplateMatch]) -> list[Pose]:
@@ -115,22 +143,30 @@ def _close(matches: list[TemplateMatch]) -> list[Pose]:
 def _best_of(
     learned: LearnedShape, photo: Photo, matcher: Matcher, starts: list[Pose], best: Hypothesis | None = None
 ) -> Hypothesis:
-    """Align all roughly, and the few with the most merit finely. `best` is the hypothesis to beat."""
+    """Align all roughly, and finish those with the most merit. `best` is the hypothesis to beat."""
     fits = [rough_fit(learned.shape, photo, start) for start in starts]
     weight = EXAMINATION.similarity_weight
     merits = np.array([weight * matcher.similarity_at(fit.camera_from_object) + fit.evidence() for fit in fits])
-    tried, verified = [one.pose for one in (best, *best.rivals)] if best else [], 0
+    tried = [one.pose for one in (best, *best.rivals)] if best else []
+
+    def is_new(pose: Pose) -> bool:
+        return not any(are_near(learned, pose, other) for other in tried)
+
     for index in np.argsort(-merits):
-        if verified and best is not None and best.log_odds < EXAMINATION.hopeless:
-            break
         is_certain = best is not None and best.log_odds > EXAMINATION.certain
         if merits.max() - merits[index] > (EXAMINATION.tied_merit if is_certain else EXAMINATION.close_merit):
             break
-        pose = fits[index].camera_from_object
-        if verified < EXAMINATION.verified and not any(are_near(learned, pose, other) for other in tried):
-            hypothesis = judge_pose(learned, photo, fine_fit(learned.shape, photo, fits[index]), matcher)
-            best = best.against(hypothesis) if best else hypothesis
-            tried, verified = [*tried, pose, hypothesis.pose], verified + 1
+        if not is_new(start := fits[index].camera_from_object):
+            continue
+        first = compare(learned, photo, start)
+        if best is not None and not is_new(first.moved):
+            continue
+        if (settled := _settled(photo, first)).near < EXAMINATION.worth_finishing:
+            hypothesis = verify(photo, first, matcher, fits[index])
+        else:
+            hypothesis = _finished(photo, start, settled, matcher)
+        best = best.against(hypothesis) if best else hypothesis
+        tried += [start, hypothesis.pose]
     assert best is not None
     return best
 

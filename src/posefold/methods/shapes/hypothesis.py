@@ -11,7 +11,7 @@ from posefold.alignment.fit import Fit
 from posefold.geometry import Array, Camera, Pose
 from posefold.geometry.crop import Crop
 from posefold.geometry.sampling import pixel_grid, sample
-from posefold.methods.shapes.framing import SIZE
+from posefold.methods.shapes.comparer import SIZE
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.match import Matcher
 from posefold.methods.shapes.settings import EXAMINATION
@@ -19,7 +19,7 @@ from posefold.records import Box
 
 _MASK_CELLS = 128  # across a box, at which the way to the crop is exact
 _SAME_SURFACE = 0.2  # radii
-_STRIDE = 6  # pixels between the points at which two hypotheses are compared
+_STRIDE = 4  # pixels between the points at which two hypotheses are compared
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +27,13 @@ class Hypothesis:
     learned: LearnedShape
     fit: Fit
     log_odds: float  # that this pose is right
-    matcher: Matcher  # of a crop that frames it
+    matcher: Matcher  # of a crop that frames it about as the templates are
+    crop: Crop  # the comparer's
     ranges: Array  # (SIZE, SIZE) metres from the camera to the object's surface in the crop, and 0 off it
-    visibility: Array  # (GRID, GRID) the probability that the object shows in each patch
+    visibility: Array  # the probability that the object shows, on a coarser grid over the crop
     hidden: Array  # (SIZE, SIZE) bool: beyond the image, or behind a found object
     by_depth: float = 0.0  # the part of the log odds that comes from a depth image
     rivals: tuple["Hypothesis", ...] = ()  # other poses that were tried in this place
-
-    @property
-    def crop(self) -> Crop:
-        return self.matcher.crop
 
     @property
     def pose(self) -> Pose:

@@ -15,15 +15,16 @@ from posefold.geometry.pose import step_between
 from posefold.methods.detections import canonical_pose, pose_detection
 from posefold.methods.protocol import Features
 from posefold.methods.shapes.ambiguity import Decision, decide, decided
+from posefold.methods.shapes.comparer import load_comparer
 from posefold.methods.shapes.distances import Distances
-from posefold.methods.shapes.examine import judge_pose
+from posefold.methods.shapes.examine import followed
 from posefold.methods.shapes.framing import LAYERS
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.outlines import OutlineSearch
 from posefold.methods.shapes.pattern_search import add_by_pattern
 from posefold.methods.shapes.prepare import held_still, in_white_light, is_monochrome, prepared
 from posefold.methods.shapes.propose import Proposer
-from posefold.methods.shapes.refine import refine
+from posefold.methods.shapes.refine import rough_fit
 from posefold.methods.shapes.rig import Rig
 from posefold.methods.shapes.search import Search
 from posefold.methods.shapes.settings import DEPTH, SEARCH, TOGETHER
@@ -36,13 +37,14 @@ class ShapeLocator:
         self.objects = [LearnedShape.load(*pair) for pair in zip(objects, features, strict=True)]
         self._outlines = {one.known.name: OutlineSearch(one.shape, one.known.symmetry) for one in self.objects}
         load_backbone(LAYERS, threaded=False)
+        load_comparer()
 
     def locate(self, query: Query) -> list[Detection]:
         if not (asked := self._asked([query])):
             return []
         if query.start is not None:
             photo = _photo(query)
-            hypothesis = judge_pose(asked[0], photo, refine(asked[0].shape, photo, query.start))
+            hypothesis = followed(asked[0], photo, rough_fit(asked[0].shape, photo, query.start).camera_from_object)
             return [_detection(photo, query, decide(photo, hypothesis, []))]
         search = _search_in(asked, query)
         self._run(search, asked, query, is_only_view=True)

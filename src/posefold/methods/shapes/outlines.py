@@ -51,7 +51,7 @@ class OutlineSearch:
         levels = parallel_map(partial(self._candidates, photo), _SIZES)
         rough = [fit for level in levels for fit in level if not _looks_flat(fit.edges, fit.camera_from_object)]
         best = sorted(rough, key=lambda fit: -fit.beyond_chance())[:_FINALISTS]
-        fine = parallel_map(partial(fine_fit, self._shape, photo), best)
+        fine = parallel_map(partial(fine_fit, self._shape, photo), [fit.camera_from_object for fit in best])
         return sorted(filter(_is_convincing, fine), key=lambda fit: -fit.beyond_chance())
 
     @cached_property

@@ -28,7 +28,7 @@ _PLACING = 48  # pixels across the crop in which a pose is moved to the sensed d
 
 
 def refine(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
-    return fine_fit(shape, photo, rough_fit(shape, photo, camera_from_object))
+    return fine_fit(shape, photo, rough_fit(shape, photo, camera_from_object).camera_from_object)
 
 
 def rough_fit(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
@@ -41,8 +41,8 @@ def near_fit(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
     return _one_round(shape, [photo], [camera_from_object], *_NEAR)[0]
 
 
-def fine_fit(shape: Shape, photo: Photo, fit: Fit) -> Fit:
-    return fine_fit_together(shape, [photo], [fit.camera_from_object])[0]
+def fine_fit(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
+    return fine_fit_together(shape, [photo], [camera_from_object])[0]
 
 
 def fine_fit_together(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose]) -> list[Fit]:

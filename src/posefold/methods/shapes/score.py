@@ -1,58 +1,52 @@
-"""The probability that a pose is right, and which of its patches are in view: a small network on the cues."""
+"""The probability that a pose is right: a logistic regression on the comparer's verdicts, the edges and the patches."""
 
+import cv2
 import numpy as np
-from scipy.special import expit
+from scipy.special import logsumexp
 
 from posefold.alignment.fit import Fit
 from posefold.fitted import fitted_weights
 from posefold.geometry import Array
 from posefold.geometry.crop import Photo
-from posefold.methods.shapes.cues import Cues, gather_cues
+from posefold.methods.shapes.comparer import Comparison
 from posefold.methods.shapes.distances import depth_log_odds
-from posefold.methods.shapes.framing import GRID, WINDOW, WINDOW_CENTRES
 from posefold.methods.shapes.hypothesis import Hypothesis
-from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.match import Matcher
-from posefold.methods.shapes.settings import DEPTH
-
-_IS_BESIDE = np.abs(WINDOW_CENTRES[:, None] - WINDOW_CENTRES).max(axis=2) < 20
-NEIGHBOURS = (_IS_BESIDE / _IS_BESIDE.sum(axis=1, keepdims=True)).astype(np.float32)
-"""Averages over each patch and the eight around it."""
+from posefold.methods.shapes.paint import paint_log_odds
+from posefold.methods.shapes.settings import DEPTH, EXAMINATION
 
 
-def verify(learned: LearnedShape, photo: Photo, matcher: Matcher, fit: Fit) -> Hypothesis:
-    """Draw the object into the photograph at the fitted pose, and judge how much that changes."""
-    cues = gather_cues(learned, photo, matcher, fit)
-    log_odds, visibility = judge(cues)
-    grid = np.zeros((GRID, GRID), np.float32)
-    # A patch that the object barely touches takes its neighbours' visibility.
-    weights = (NEIGHBOURS + np.eye(len(visibility))) * (cues.patches[:, 0] + 1e-3)
-    grid[WINDOW] = weights @ visibility / weights.sum(axis=1)
-    by_depth = depth_log_odds(photo, matcher.crop, cues.ranges, learned.shape.radius)
-    log_odds += by_depth + DEPTH.rests * (photo.plane is not None)
-    return Hypothesis(learned, fit, log_odds, matcher, cues.ranges, grid, cues.hidden, by_depth)
+def verify(photo: Photo, comparison: Comparison, matcher: Matcher, fit: Fit) -> Hypothesis:
+    """Score an aligned pose, of which the comparison was made."""
+    learned, crop = comparison.learned, comparison.crop
+    ranges = crop.ranges(comparison.rendering.depth)
+    by_depth = depth_log_odds(photo, crop, ranges, learned.shape.radius)
+    log_odds = judge(gather_cues(comparison, matcher, fit)) + by_depth + DEPTH.rests * (photo.plane is not None)
+    log_odds = _with_paint(log_odds + EXAMINATION.hull * bool(learned.photographs), comparison)
+    # A cell that the object barely touches takes its neighbours' visibility.
+    cells = comparison.visibility, comparison.is_drawn.astype(np.float32)
+    visible, drawn = (cv2.GaussianBlur(one, (3, 3), 0.5) + 1e-4 for one in cells)
+    return Hypothesis(learned, fit, log_odds, matcher, crop, ranges, visible / drawn, comparison.hidden, by_depth)
 
 
-def judge(cues: Cues) -> tuple[float, Array]:
-    """Give the log odds of the pose, and each patch's visibility: the mean of a few networks (see training/score.py).
+def gather_cues(comparison: Comparison, matcher: Matcher, fit: Fit) -> Array:
+    """Give the cues in the first row if the mesh has colours, and otherwise in the second, with other weights."""
+    is_plain, outline = comparison.learned.shape.is_plain, fit.edges.on_outline
+    verdict = (comparison.right + comparison.near) / 2  # the second forgives more of a rough scan's faults
+    visible = comparison.visibility.sum() / (comparison.is_drawn.sum() + 1)
+    inner = fit.evidence(~outline) * is_plain  # a scan's inner edges are false too often to count
+    cues = [verdict, visible, matcher.similarity_at(comparison.pose), fit.evidence(outline), inner, 1]
+    return np.outer([not is_plain, is_plain], cues)
 
-    Each reads a patch with its neighbours, says how likely it is in view, and pools over the patches in view, over all
-    of the object's, and over those around it, as in Deep Sets (Zaheer et al. 2017).
-    """
-    weights = fitted_weights("score")
 
-    def layer(name: str, values: Array) -> Array:
-        return np.asarray(values @ weights[name][:, :-1] + weights[name][:, -1:])
+def judge(cues: Array) -> float:
+    """Give the log odds that a thing of this form has this pose."""
+    return float(np.vdot(cues, fitted_weights("score")["score"]))
 
-    cover = cues.patches[:, :1]
-    patches = (cues.patches - weights["patch_mean"]) / weights["patch_std"]
-    overall = (cues.overall - weights["overall_mean"]) / weights["overall_std"]
-    first = np.maximum(layer("first", np.hstack([patches, np.tile(overall[:3], (len(patches), 1))])), 0)
-    whole = np.broadcast_to(cover.T @ first / (cover.sum() + 1), first.shape)
-    second = np.maximum(layer("second", np.dstack([first, NEIGHBOURS @ first, whole])), 0)
-    visibility = expit(layer("visibility", second))
-    shares = cover * visibility, cover + 0 * visibility, (cover == 0) + 0 * visibility
-    pooled = [(share * second).sum(axis=1) / (share.sum(axis=1) + 2) for share in shares]
-    summary = np.hstack([*pooled, np.log1p(shares[0].sum(axis=1)) - 3, np.tile(overall, (len(second), 1))])
-    log_odds = layer("last", np.maximum(layer("third", summary[:, None]), 0))
-    return float(log_odds.mean()), visibility.mean(axis=0)[:, 0]
+
+def _with_paint(log_odds: float, comparison: Comparison) -> float:
+    """Give the log odds that the pose is right and the paint is the mesh's too."""
+    if comparison.learned.shape.is_plain:
+        return log_odds
+    paint = paint_log_odds(comparison)
+    return -float(logsumexp([-log_odds, -paint, -log_odds - paint]))

@@ -19,12 +19,11 @@ from posefold.alignment.fit import Fit
 from posefold.compute import parallel_map
 from posefold.geometry import Pose
 from posefold.geometry.crop import Photo
-from posefold.methods.shapes.examine import FirstLook, examine, first_look, judge_pose, reconsider
-from posefold.methods.shapes.framing import SIZE
+from posefold.methods.shapes.comparer import SIZE
+from posefold.methods.shapes.examine import FirstLook, examine, first_look, followed, judge_pose, reconsider
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.propose import Place, Proposal, Proposer
-from posefold.methods.shapes.refine import refine
 from posefold.methods.shapes.settings import EXAMINATION, SEARCH
 from posefold.records import DEFAULT_MIN_SCORE
 
@@ -164,8 +163,7 @@ class Search:
     def _examined(self, look: FirstLook) -> Hypothesis:
         one = examine(self._behind_for(look), look)
         if any(one.takes_in(found) for found in self.found):  # that may be a part of this copy, and no occluder
-            photo = self.around(one)
-            return judge_pose(one.learned, photo, refine(one.learned.shape, photo, one.pose))
+            return followed(one.learned, self.around(one), one.pose)
         return one
 
     def _reconsider(self) -> None:
@@ -176,8 +174,7 @@ class Search:
         def again(standing: Hypothesis) -> Hypothesis:
             photo = self.around(standing)
             if any(crop.meets(standing.crop) for crop, _ in photo.occluders):  # they may have been unknown before
-                fit = refine(standing.learned.shape, photo, standing.pose)
-                standing = replace(judge_pose(standing.learned, photo, fit), rivals=standing.rivals)
+                standing = replace(followed(standing.learned, photo, standing.pose), rivals=standing.rivals)
             return reconsider(photo, standing)
 
         self.exchange(doubtful, parallel_map(again, doubtful))
@@ -199,8 +196,8 @@ class Search:
         return explained > SEARCH.explained
 
     def _find_circle(self, found: Hypothesis) -> tuple[list[float], float]:
-        camera = self.photo.camera
-        return camera.project(found.crop.crop_from_camera.rotation[2]).tolist(), SIZE * camera.fx / found.crop.camera.fx
+        camera, crop = self.photo.camera, found.crop
+        return camera.project(crop.crop_from_camera.rotation[2]).tolist(), SIZE * camera.fx / crop.camera.fx
 
     def _behind_for(self, item: Item) -> Photo:
         return self._behind(lambda one: one.learned is item[0] or not self._shares_place(one, item[1]))

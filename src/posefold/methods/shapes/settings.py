@@ -31,13 +31,17 @@ class ExaminationSettings:
     margin: float = 1.22  # around the outline's circle, wider than a template's since the pose is rough
     well_framed: tuple[float, ...] = (0.1, 0.25)  # radii by which the first and the second crop may be off
     other_framing: tuple[float, float] = (1.45, 22.0)  # margin and roll; a turned crop makes other mistakes
+    still_framed: float = 0.3  # the same, beyond which a pose that has moved gets a new crop
     matches: int = 4  # distinct poses that are aligned roughly
     least_similarity: float = 0.75  # of the best match's
-    verified: int = 3  # of those, at most
+    steps: int = 3  # that the comparer moves a pose, at most
+    settled: float = 4.0  # pixels of its crop; a shorter step is the last
     similarity_weight: float = 7.0  # in a rough pose's merit, against a nat of evidence for each edge
     close_merit: float = 0.3  # behind the best rough pose, within which another is worth verifying
     certain: float = 1.7  # log odds beyond which only a near tie in merit is still verified
-    hopeless: float = -3.2  # log odds of the best rough pose, below which no other is verified
+    hopeless: float = -2.5  # the comparer's log odds that a pose is near, below which it is not followed
+    worth_finishing: float = -1.5  # the same, from which a pose that has settled is aligned finely
+    better_edges: float = 0.1  # nats an edge, by which a pose that the comparer did not move must win
     turn_similarity: float = 0.8  # of the standing pose's, from which a near symmetry is tried
     tied_merit: float = 0.09
     same_degrees: float = 9.0  # poses this near, at nearly one distance, align to the same
@@ -47,7 +51,16 @@ class ExaminationSettings:
     ruled_out: float = 3.0  # log odds behind the best pose, beyond which a rival is no alternative
     mirror_pixels: int = 110  # across an object, below which its edges cannot tell a mirror image
     mirror_prior: float = 2.0  # log odds against meeting a mirror image that was not learned
+    hull: float = 0.4  # log odds for a shape from photographs, which is rougher than any that the score was fitted on
     hint: float = 3.0  # log odds for a mesh whose one display colour is the colour seen, and against one whose is not
+
+
+@dataclass(frozen=True)
+class PaintSettings:
+    prior: float = 1.5  # log odds by which another print is rarer than in the comparer's training
+    most_tint: float = 0.3  # the log of how far a lamp's colour may move one channel from the others
+    other_hue: float = 0.15  # the gap in the channels' shares at which a repaint is as likely as a faded scan
+    hue_doubt: float = 0.012  # the change of that gap for each unit of log odds
 
 
 @dataclass(frozen=True)
@@ -71,4 +84,5 @@ class TogetherSettings:
     most_against: float = 2.0  # log odds that one view can take away
 
 
-SEARCH, EXAMINATION, DEPTH, TOGETHER = SearchSettings(), ExaminationSettings(), DepthSettings(), TogetherSettings()
+SEARCH, EXAMINATION, PAINT = SearchSettings(), ExaminationSettings(), PaintSettings()
+DEPTH, TOGETHER = DepthSettings(), TogetherSettings()

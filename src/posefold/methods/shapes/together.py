@@ -14,10 +14,10 @@ from scipy.special import expit, softmax
 from posefold.compute import parallel_map
 from posefold.geometry import Pose
 from posefold.methods.shapes.ambiguity import Decision, advantage
-from posefold.methods.shapes.examine import judge_pose
+from posefold.methods.shapes.examine import followed, judge_pose
 from posefold.methods.shapes.hypothesis import Hypothesis, are_near
 from posefold.methods.shapes.learn import LearnedShape
-from posefold.methods.shapes.refine import fine_fit_together, refine
+from posefold.methods.shapes.refine import fine_fit_together
 from posefold.methods.shapes.rig import Rig
 from posefold.methods.shapes.search import Search
 from posefold.methods.shapes.settings import EXAMINATION, TOGETHER
@@ -66,9 +66,7 @@ def carry_over(rig: Rig, searches: Sequence[Search]) -> None:
     seeds = [seed for seed in _distinct(rig, found) if rig.holds(seed.hypothesis, seed.view, view)]
 
     def tried(seed: Seed) -> Hypothesis:
-        learned = seed.hypothesis.learned
-        fit = refine(learned.shape, search.photo, rig.carried(seed.hypothesis, seed.view, view))
-        return judge_pose(learned, search.photo, fit)
+        return followed(seed.hypothesis.learned, search.photo, rig.carried(seed.hypothesis, seed.view, view))
 
     search.add(parallel_map(tried, seeds))
 
@@ -132,7 +130,7 @@ def _fitted(rig: Rig, searches: Sequence[Search], seed: Seed) -> Copy:
 
 
 def _look_alike(hypothesis: Hypothesis, pose: Pose) -> bool:
-    """Say whether the pose would get the hypothesis's score, since no point moves by a fifth of a patch."""
+    """Say whether the pose would get the hypothesis's score, since no point moves by more than the comparer notices."""
     crop, points = hypothesis.crop, hypothesis.learned.shape.extreme_points
     one, other = (crop.camera.project((crop.crop_from_camera @ each).apply(points)) for each in (hypothesis.pose, pose))
     return bool(np.abs(one - other).max() < 3)

@@ -1,0 +1,100 @@
+"""Draw a pose, and ask a small network where each drawn point really is, whether it shows, and whether all is right.
+
+The network is the same for all objects. training/comparer describes it, and fits it on ray-traced scenes.
+"""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+
+import numpy as np
+from scipy.special import expit
+
+from posefold.alignment.keypoints import WeighedCorrespondences
+from posefold.alignment.solver import centred, solve, uncentred
+from posefold.features.runtime import Graph, open_graph
+from posefold.geometry import Array, Pose, Rendering, render
+from posefold.geometry.crop import Crop, Photo
+from posefold.methods.shapes.framing import frame_object
+from posefold.methods.shapes.learn import LearnedShape
+
+SIZE, MARGIN = 128, 1.3
+STRIDE = 4  # pixels between the points that it answers for
+_CELLS = (slice(STRIDE // 2, None, STRIDE),) * 2
+_NEIGHBOURS = 30  # points that err together, and so count as one
+_SPREADS = 3.0, 3.0, 3.0, 3.0
+_DAMPING = 0.5, 1.0  # radians and radii
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    learned: LearnedShape
+    pose: Pose
+    crop: Crop
+    image: Array  # the crop of the photograph
+    rendering: Rendering
+    hidden: Array  # (SIZE, SIZE) bool: beyond the image, or behind a found object
+    cells: Array  # (SIZE / STRIDE, the same, 6): the flow, the three numbers that whiten its error, and visibility
+    right: float  # the log odds that the pose is right
+    near: float  # that it leads to the right one
+    same_paint: float  # that the thing has the mesh's colours, if so
+
+    @property
+    def visibility(self) -> Array:
+        """The probability that the object shows in each cell, and 0 where it is not drawn."""
+        return np.asarray(expit(self.cells[..., 5]) * self.is_drawn)
+
+    @property
+    def is_drawn(self) -> Array:
+        return np.asarray(self.rendering.mask[_CELLS])
+
+    @cached_property
+    def residuals(self) -> WeighedCorrespondences:
+        """Tie the drawn points to where the network sees them, in the crop's camera."""
+        camera, cells = self.crop.camera, self.cells[self.is_drawn].astype(float)
+        pixels = STRIDE * np.argwhere(self.is_drawn)[:, ::-1] + STRIDE // 2
+        points = self.rendering.object_points(*pixels.T) - self.learned.shape.centre
+        whitening = np.insert(cells[:, 2:5], 2, 0, axis=1).reshape(-1, 2, 2)
+        return WeighedCorrespondences(points, pixels + cells[:, :2] - camera.cx, whitening, camera.fx, 1 / _NEIGHBOURS)
+
+    @cached_property
+    def moved(self) -> Pose:
+        """The pose that takes the drawn points there."""
+        shape = self.learned.shape
+        start = centred(self.rendering.camera_from_object, shape.centre)[None]
+        pose = solve([self.residuals], start, _SPREADS, _DAMPING[0], _DAMPING[1] * shape.radius)[0][0]
+        return self.crop.crop_from_camera.inverse() @ uncentred(pose, shape.centre)
+
+    @property
+    def shift(self) -> float:
+        """The most that this moves a point in the crop, in pixels."""
+        points, crop = self.learned.shape.extreme_points, self.crop
+        before, after = (
+            crop.camera.project((crop.crop_from_camera @ one).apply(points)) for one in (self.pose, self.moved)
+        )
+        return float(np.linalg.norm(after - before, axis=1).max())
+
+
+@cache
+def load_comparer() -> Graph:
+    return open_graph((files("posefold.fitted") / "comparer.onnx").read_bytes(), threads=1)
+
+
+def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose) -> Comparison:
+    shape = learned.shape
+    crop = frame_object(shape, camera_from_object, SIZE, MARGIN)
+    rendering = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object)
+    image, mask, inside = photo.cut(crop), rendering.mask, photo.covers(crop)
+    distance = np.float32(rendering.camera_from_object.apply(shape.centre)[2])
+    hidden = photo.hides(crop, crop.ranges(np.where(mask, rendering.depth, distance)), shape.radius) | ~inside
+    has_colour = mask & (not shape.is_plain)
+    if learned.photographs:  # a side that none of them showed has no known colour
+        has_colour &= ~learned.photographs.surface.unseen_in(rendering)
+    albedo = rendering.albedo * (has_colour / np.float32(255))[..., None]
+    relief = (rendering.depth - distance) * mask / np.float32(shape.radius)
+    inputs = {
+        "photo": np.dstack([image * (inside / np.float32(255))[..., None], hidden]),
+        "drawing": np.dstack([albedo, has_colour, mask, rendering.normals[..., :2], relief]),
+    }
+    cells, verdicts = load_comparer().run(None, inputs)
+    return Comparison(learned, camera_from_object, crop, image, rendering, hidden, cells, *map(float, verdicts))
