@@ -1,6 +1,6 @@
 """Fit every shipped weight again: `python -m training`, or only some of its steps, as in `python -m training score`.
 
-The step `comparer` runs only when it is named, since it takes a GPU a quarter of an hour and a processor weeks.
+The step `comparer` runs only when it is named, since it takes a GPU 20 minutes and a processor weeks.
 
 It needs `pip install ".[training]"` and POSEFOLD_DATA. What is slow to make is kept in training/out; delete what a
 change outdates.
@@ -8,6 +8,7 @@ change outdates.
 
 import os
 import pickle
+import shutil
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -44,6 +45,7 @@ def fit_comparer():
     from training.comparer.stock import make_stock
 
     ship_comparer(fitted_weights(kept(OUT / "comparer-stock.pickle", make_stock)))
+    shutil.rmtree(OUT / "candidates", ignore_errors=True)  # they hold the old one's verdicts
 
 
 def main(steps):

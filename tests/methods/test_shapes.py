@@ -325,6 +325,6 @@ def test_an_object_is_found_in_a_moving_cameras_blur_and_where_only_its_backgrou
 def test_a_copy_takes_in_what_lies_on_its_surface_and_not_what_lies_in_front(library):
     (learned,), (image, (truth,)) = library.locator.locators[0].objects, scene(1, 200, [(320, 240)])
     whole = judge_pose(learned, Photo(image, CAMERA), refine(learned.shape, Photo(image, CAMERA), truth))
-    part = replace(whole, ranges=whole.ranges * (np.arange(len(whole.ranges)) < 84))
+    part = replace(whole, ranges=whole.ranges * (np.arange(len(whole.ranges)) < len(whole.ranges) // 2))
     assert whole.takes_in(part)
     assert not whole.takes_in(replace(part, ranges=0.85 * part.ranges))

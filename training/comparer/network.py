@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.nn.functional import gelu, interpolate, relu, scaled_dot_product_attention
 
-SIZE, STRIDE, MARGIN = 128, 4, 1.3
+SIZE, STRIDE, MARGIN = 128, 4, 1.3  # as in posefold.methods.shapes.comparer
 REACHES = 1.5, 2.5, 4.0, 6.0  # cells of 8 pixels, over which each head looks for a drawn cell's match
 
 

@@ -57,10 +57,6 @@ class Fit:
     odds_nearby: Array  # (n,) the mean of the same along the edge's normal, the edge itself included
     odds_beside: Array  # (n,) the same at the two ends of that line, which is what chance gives
 
-    def support(self, chosen: Array | bool = True) -> float:
-        """Give the share of the chosen edges that lie on one of the photograph's."""
-        return self._share(self.odds / (self.odds + 1), chosen)
-
     @property
     def log_ratios(self) -> Array:
         """For each edge, the log of how much likelier it is where the pose puts it than anywhere on its line."""
@@ -68,7 +64,8 @@ class Fit:
 
     def evidence(self, chosen: Array | bool = True) -> float:
         """Give the mean of `log_ratios` over the chosen edges, which is about 0 by chance."""
-        return self._share(self.log_ratios, chosen)
+        counted = self.seen & chosen
+        return float(self.log_ratios @ counted / (counted.sum() + 1))
 
     def beyond_chance(self, chosen: Array | bool = True) -> float:
         """Give the share of the chosen edges, seen or not, that show in place beyond what chance explains."""
@@ -80,10 +77,6 @@ class Fit:
     def outline_seen(self) -> float:
         """The share of the outline that could be compared with the photograph."""
         return float((self.seen[self.edges.on_outline].sum() + 1) / (self.edges.on_outline.sum() + 1))
-
-    def _share(self, values: Array, chosen: Array | bool) -> float:
-        counted = self.seen & chosen
-        return float(values @ counted / (counted.sum() + 1))
 
 
 def search_lines(

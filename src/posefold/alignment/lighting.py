@@ -17,7 +17,6 @@ _FACING = 0.7  # the mean of a visible normal's -z; taking it off keeps the ligh
 class Appearance:
     image: Array  # (height, width, 3) float32: the rendering, lit to fit the photograph
     agreement: Array  # (height, width) from 0 to 1: whether the photograph shows that colour there
-    gains: Array  # (3,) of the light, for each channel
 
 
 def fit_appearance(rendering: Rendering, photograph: Array, plain: bool, shown: Array | None = None) -> Appearance:
@@ -37,7 +36,7 @@ def fit_appearance(rendering: Rendering, photograph: Array, plain: bool, shown: 
     if plain:
         rows, columns = np.nonzero(rendering.mask)
         _add_reflectance(rows, columns, rendering.normals, photograph, image, agreement)
-    return Appearance(image, agreement * shown, gains)
+    return Appearance(image, agreement * shown)
 
 
 @compiled

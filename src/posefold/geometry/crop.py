@@ -71,12 +71,6 @@ class Photo:
         self.occluders: Sequence[tuple[Crop, Array]] = ()
         self._levels = cache(partial(_halvings, image, camera))  # made on first use, and shared with `behind`
 
-    @property
-    def tint(self) -> Array:
-        """The log of each channel's share in the image's contrasts: the light's colour, if the world is grey."""
-        spreads = self._levels()[-1][0].reshape(-1, 3).std(axis=0) + 1
-        return np.asarray(np.log(spreads / spreads.mean()))
-
     def behind(self, occluders: Sequence[tuple[Crop, Array]]) -> "Photo":
         """Give the same photograph with known surfaces in it: crops, with `Crop.ranges` that are 0 where none is."""
         other = copy.copy(self)

@@ -33,11 +33,12 @@ class Comparison:
     crop: Crop
     image: Array  # the crop of the photograph
     rendering: Rendering
-    hidden: Array  # (SIZE, SIZE) bool: beyond the image, or behind a found object
+    has_colour: Array  # (SIZE, SIZE) bool: where the drawing's colour is known
+    hidden: Array  # (SIZE, SIZE) bool: beyond the image, or behind a found object or a sensed surface
     cells: Array  # (SIZE / STRIDE, the same, 6): the flow, the three numbers that whiten its error, and visibility
     right: float  # the log odds that the pose is right
-    near: float  # that it leads to the right one
-    same_paint: float  # that the thing has the mesh's colours, if so
+    near: float  # the log odds that it is near enough to lead to the right one
+    same_paint: float  # the log odds that the thing has the mesh's print, given that the pose is near
 
     @property
     def visibility(self) -> Array:
@@ -86,7 +87,9 @@ def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose) -> Co
     rendering = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object)
     image, mask, inside = photo.cut(crop), rendering.mask, photo.covers(crop)
     distance = np.float32(rendering.camera_from_object.apply(shape.centre)[2])
-    hidden = photo.hides(crop, crop.ranges(np.where(mask, rendering.depth, distance)), shape.radius) | ~inside
+    # Beside the drawing, a sensor also sees the real object, which must not pass for its own occluder.
+    beside = distance - np.float32(1.5 * shape.radius) * (photo.depth is not None)
+    hidden = photo.hides(crop, crop.ranges(np.where(mask, rendering.depth, beside)), shape.radius) | ~inside
     has_colour = mask & (not shape.is_plain)
     if learned.photographs:  # a side that none of them showed has no known colour
         has_colour &= ~learned.photographs.surface.unseen_in(rendering)
@@ -97,4 +100,6 @@ def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose) -> Co
         "drawing": np.dstack([albedo, has_colour, mask, rendering.normals[..., :2], relief]),
     }
     cells, verdicts = load_comparer().run(None, inputs)
-    return Comparison(learned, camera_from_object, crop, image, rendering, hidden, cells, *map(float, verdicts))
+    return Comparison(
+        learned, camera_from_object, crop, image, rendering, has_colour, hidden, cells, *map(float, verdicts)
+    )

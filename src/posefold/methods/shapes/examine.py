@@ -128,7 +128,7 @@ def _settled(photo: Photo, comparison: Comparison) -> Comparison:
 def _finished(photo: Photo, start: Pose, settled: Comparison, matcher: Matcher | None = None) -> Hypothesis:
     """Align the comparer's pose to the edges, which are more exact, and score it."""
     learned = settled.learned
-    fit = fine_fit(learned.shape, photo, settled.moved)
+    fit = fine_fit(learned.shape, photo, settled.moved if settled.near > EXAMINATION.hopeless else start)
     if learned.shape.is_plain and settled.right > 0:  # CAD has parallel edges, and either start may meet the wrong one
         other = fine_fit(learned.shape, photo, start)
         fit = other if other.evidence() > fit.evidence() + EXAMINATION.better_edges else fit

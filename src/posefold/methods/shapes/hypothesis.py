@@ -31,7 +31,7 @@ class Hypothesis:
     crop: Crop  # the comparer's
     ranges: Array  # (SIZE, SIZE) metres from the camera to the object's surface in the crop, and 0 off it
     visibility: Array  # the probability that the object shows, on a coarser grid over the crop
-    hidden: Array  # (SIZE, SIZE) bool: beyond the image, or behind a found object
+    hidden: Array  # (SIZE, SIZE) bool: beyond the image, or behind a found object or a sensed surface
     by_depth: float = 0.0  # the part of the log odds that comes from a depth image
     rivals: tuple["Hypothesis", ...] = ()  # other poses that were tried in this place
 

@@ -30,8 +30,8 @@ class SearchSettings:
 class ExaminationSettings:
     margin: float = 1.22  # around the outline's circle, wider than a template's since the pose is rough
     well_framed: tuple[float, ...] = (0.1, 0.25)  # radii by which the first and the second crop may be off
-    other_framing: tuple[float, float] = (1.45, 22.0)  # margin and roll; a turned crop makes other mistakes
     still_framed: float = 0.3  # the same, beyond which a pose that has moved gets a new crop
+    other_framing: tuple[float, float] = (1.45, 22.0)  # margin and roll; a turned crop makes other mistakes
     matches: int = 4  # distinct poses that are aligned roughly
     least_similarity: float = 0.75  # of the best match's
     steps: int = 3  # that the comparer moves a pose, at most

@@ -133,7 +133,7 @@ def _look_alike(hypothesis: Hypothesis, pose: Pose) -> bool:
     """Say whether the pose would get the hypothesis's score, since no point moves by more than the comparer notices."""
     crop, points = hypothesis.crop, hypothesis.learned.shape.extreme_points
     one, other = (crop.camera.project((crop.crop_from_camera @ each).apply(points)) for each in (hypothesis.pose, pose))
-    return bool(np.abs(one - other).max() < 3)
+    return bool(np.abs(one - other).max() < 2)
 
 
 def _joint_log_odds(seen: Sequence[Hypothesis]) -> float:
