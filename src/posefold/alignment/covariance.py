@@ -37,5 +37,5 @@ def pose_covariance(shape: Shape, symmetry: Symmetry, camera: Camera, fit: Fit, 
     if fit.anchored.any():
         covariance = np.linalg.solve(np.eye(6) + covariance @ fit.anchored, covariance)
         faults = outline_metres - _OUTLINE_PIXELS[1] * distance / camera.fx
-        covariance[3:, 3:] += (1.2 * faults) ** 2 * np.eye(3)  # a scan's faults mislead a depth image and a plane too
+        covariance[3:, 3:] += (2 * faults) ** 2 * np.eye(3)  # a scan's faults mislead a depth image and a plane too
     return np.asarray(covariance)
