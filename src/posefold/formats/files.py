@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from functools import cache
 from pathlib import Path
 
+from bs4.dammit import UnicodeDammit
+
 from posefold.errors import InputError
 from posefold.formats.addresses import refuse_address
 
@@ -49,12 +51,7 @@ def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
 
 def decode_text(content: bytes) -> str:
     """Decode UTF-8, UTF-16 or else Windows-1252, with any line ends. Latin-1 takes the five bytes that 1252 lacks."""
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        from bs4.dammit import UnicodeDammit  # slow to import, and most files do without it
-
-        text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
