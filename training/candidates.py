@@ -143,9 +143,8 @@ def candidates_of(scene, seed):
     )
     promise = property(lambda look: expit(14 * (look.match.similarity - 0.3) + np.log(5 * look.proposal.strength)))
     with (
-        patch.object(
-            examine, "EXAMINATION", replace(EXAMINATION, tied_merit=EXAMINATION.close_merit)
-        ),  # for more duels
+        # Following every close rival gives more duels.
+        patch.object(examine, "EXAMINATION", replace(EXAMINATION, tied_merit=EXAMINATION.close_merit)),
         patch.object(score, "gather_cues", referee.gather_cues),
         patch.object(score, "judge", lambda cues: cues[:, 0].sum() - 0.5),
         patch.object(search, "first_look", referee.first_look),

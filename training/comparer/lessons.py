@@ -58,7 +58,7 @@ def lessons_from(studio, guesses):
     grid = in_scene(slopes)
     photo = grid_sample(images[:, :3], grid, padding_mode="reflection", align_corners=False) / 255
     owners = grid_sample(images[:, 3:], grid, "nearest", "reflection", False)[:, 0]
-    # Found objects are known to be in front where they cover the drawing.
+    # Some of the neighbours count as found, so their pixels are marked, a little off their place.
     is_found = (uniform(0, 1, count, 16) < uniform(-0.8, 1, count, 1)) & (constant(0, *[1] * 8, *[0] * 7) > 0)
     is_known = is_found.gather(1, owners.long().flatten(1)).view_as(owners).roll(1, 1)
 

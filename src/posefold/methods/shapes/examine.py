@@ -120,7 +120,7 @@ def judge_pose(learned: LearnedShape, photo: Photo, fit: Fit, matcher: Matcher |
 def _settled(photo: Photo, comparison: Comparison) -> Comparison:
     """Let the comparer move the pose until its steps are short, or it gives up."""
     for _ in range(EXAMINATION.steps - 1):
-        if comparison.shift > EXAMINATION.settled and comparison.near > EXAMINATION.hopeless:
+        if comparison.near > EXAMINATION.hopeless and comparison.shift > EXAMINATION.settled:
             comparison = compare(comparison.learned, photo, comparison.moved)
     return comparison
 

@@ -18,11 +18,13 @@ def paint_log_odds(comparison: Comparison) -> float:
 
 def hue_gap(comparison: Comparison) -> float:
     """Give the mean distance between the visible cells' hues and the mesh's, once a lamp's tint is allowed for."""
+    if comparison.learned.is_monochrome:
+        return 0.0
     layers = comparison.image, comparison.rendering.albedo, comparison.has_colour
     size = comparison.visibility.shape
     seen, drawn, cover = (cv2.resize(one.astype(np.float32), size, interpolation=cv2.INTER_AREA) for one in layers)
     counted = (comparison.visibility > 0.5) & (cover > 0.9)
-    if comparison.learned.is_monochrome or not counted.any():
+    if not counted.any():
         return 0.0
     seen, drawn = seen[counted] + _DARK, drawn[counted] + _DARK
     tint = np.median(np.log(seen / drawn), axis=0)
