@@ -153,7 +153,8 @@ def test_as_windows_saves_it(tmp_path, encoding):
 @given(
     st.floats(200, 5000),
     st.floats(100, 400),
-    st.lists(st.floats(-1, 1, allow_subnormal=False), min_size=8, max_size=8),
+    # A tangential term of 1 is refused, as no lens has it.
+    st.lists(st.floats(-1, 1, exclude_min=True, exclude_max=True, allow_subnormal=False), min_size=8, max_size=8),
     st.sampled_from(["yml", "xml", "json"]),
 )
 def test_whatever_opencv_writes_is_read_back(tmp_path_factory, focal, centre, terms, suffix):
