@@ -21,6 +21,8 @@ Sightings = Mapping[int, Hypothesis]
 _SAME_TURN = np.radians(15)  # beyond it, two poses never agree
 _OWN_TURN = np.radians(8)  # a camera that was turned by as much would have put the copy elsewhere too
 _CHI_SQUARED = 22.5  # of six unknowns, passed once in a thousand
+_ERROR_LEFT = 1.5  # times the cameras' error as it is estimated, which rests on few numbers
+_FORESEEN = 2.0  # degrees of freedom that are taken to have the foreseen variance, since a few may agree by luck
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +31,7 @@ class Rig:
     lenses: Sequence[Camera]
     focal_doubts: Sequence[float]
     error: float = TOGETHER.usual_error  # of the cameras' poses: radians, and their shift as a share of the distance
+    variance_factor: float = 1.0  # by which the views' own covariances are too small, judged by how well they agree
 
     def carried(self, hypothesis: Hypothesis, view: int, other: int) -> Pose:
         """Give a view's hypothesis as the `camera_from_object` of another view."""
@@ -118,8 +121,7 @@ class Rig:
         middle = np.mean([self._centre(one, view) for copy in copies for view, one in copy.items()], axis=0)
         distances = [np.linalg.norm(camera.apply(middle)) for camera in self.cameras]
         scales = np.array([np.repeat([1, each], 3) for each in distances])
-        system = np.diag(np.ravel(scales * TOGETHER.usual_error) ** -2.0)
-        wanted = np.zeros(len(system))
+        system, wanted = np.zeros((scales.size, scales.size)), np.zeros(scales.size)
         for copy in copies:
             pose, columns = self.fused(copy)[0], np.ravel([np.arange(6) + 6 * view for view in copy])
             lever = np.eye(6)
@@ -128,13 +130,23 @@ class Rig:
             weights = block_diag(*(np.linalg.inv(self._covariance(copy[view], view, 0, len(copies))) for view in copy))
             each = np.tile(np.eye(6), (len(copy), 1))
             weights -= weights @ each @ np.linalg.solve(each.T @ weights @ each, each.T @ weights)
-            levers, gaps = block_diag(*[lever] * len(copy)), np.ravel([self._step(pose, copy[at], at) for at in copy])
+            levers = block_diag(*(lever * scales[view] for view in copy))
             system[np.ix_(columns, columns)] += levers.T @ weights @ levers
-            wanted[columns] += levers.T @ weights @ gaps
-        steps = np.linalg.solve(system, wanted).reshape(-1, 6)
-        cameras = [camera @ Pose().nudged(step, middle) for camera, step in zip(self.cameras, steps, strict=True)]
-        # About as much error is left as was found.
-        return replace(self, cameras=cameras, error=float(np.sqrt(np.mean(np.square(steps / scales)))))
+            wanted[columns] += levers.T @ weights @ np.ravel([self._step(pose, copy[at], at) for at in copy])
+        steps, error = _shrunk_steps(system, wanted)
+        moves = [Pose().nudged(step, middle) for step in steps.reshape(-1, 6) * scales]
+        adjusted = replace(self, cameras=list(map(Pose.__matmul__, self.cameras, moves)), error=0.0)
+        return replace(adjusted, error=_ERROR_LEFT * error, variance_factor=adjusted._variance_factor(copies))
+
+    def _variance_factor(self, copies: Sequence[Sightings]) -> float:
+        """Give χ² for each degree of freedom, of how the views differ about the copies."""
+        squares = freedoms = _FORESEEN
+        for copy in copies:
+            pose, freedoms = self.fused(copy)[0], freedoms + 6 * (len(copy) - 1)
+            for view, one in copy.items():
+                gap = self._step(pose, one, view)
+                squares += gap @ np.linalg.solve(self._covariance(one, view, 0), gap)
+        return float(squares / freedoms)
 
     def _centre(self, hypothesis: Hypothesis, view: int) -> Array:
         return self.cameras[view].inverse().apply(hypothesis.pose.apply(hypothesis.learned.shape.centre))
@@ -150,6 +162,20 @@ class Rig:
         """Give a hypothesis's covariance in the world's axes, for a camera that is off by this share of its range."""
         shape, turn = one.learned.shape, step_rotation(self.cameras[view].rotation)
         own = pose_covariance(shape, one.learned.known.symmetry, self.lenses[view], one.fit, self.focal_doubts[view])
+        own *= self.variance_factor
         centre = one.pose.apply(shape.centre)
         own[3:, 3:] += sharing * (centre @ own[3:, 3:] @ centre) * np.outer(centre, centre) / (centre @ centre) ** 2
         return np.asarray(turn.T @ own @ turn + np.diag(np.repeat([1, np.linalg.norm(centre)], 3) * error) ** 2)
+
+
+def _shrunk_steps(system: Array, wanted: Array) -> tuple[Array, float]:
+    """Solve normal equations under a prior whose deviation is estimated too (MacKay 1992), and give both.
+
+    That deviation is the cameras' error. It is left in the directions that the images do not show.
+    """
+    error = TOGETHER.usual_error
+    for _ in range(5):
+        covariance = np.linalg.inv(system + np.eye(len(system)) / error**2)
+        steps = covariance @ wanted
+        error = float(np.clip(np.sqrt(steps @ steps / np.trace(covariance @ system)), 1e-6, TOGETHER.most_error))
+    return steps, error
