@@ -15,6 +15,7 @@ from jinja2 import Environment, PackageLoader
 
 from posefold.formats.results import Line
 from posefold.geometry import Array
+from posefold.geometry.sampling import reduced
 
 _LOOPBACK = "127.0.0.1"
 _LONGEST_SIDE = 1600  # of a picture on a page
@@ -37,9 +38,7 @@ def page_text(name: str) -> str:
 
 def as_jpeg(image: Array) -> bytes:
     """Encode RGB for a page, at no more than the size that a screen shows."""
-    if (scale := _LONGEST_SIDE / max(image.shape)) < 1:
-        size = [max(round(scale * side), 1) for side in image.shape[1::-1]]
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    image = reduced(image, _LONGEST_SIDE)
     return bytes(cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 90])[1])
 
 

@@ -4,12 +4,12 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from posefold.errors import InputError, UsageError
 from posefold.formats.images import image_files, read_image
 from posefold.formats.views_table import Label, read_views_table
+from posefold.geometry.sampling import reduced
 from posefold.records import KnownObject, View
 
 MAX_VIEWS = 50_000
@@ -64,10 +64,8 @@ def read_view(label: Label) -> View:
         if levels.shape != mask.shape:
             raise InputError(f"the mask {label.mask} is not {width}x{height} like its image; save it at that size")
         mask = levels > levels.max() / 2
-    if (scale := MAX_SIDE / max(height, width)) < 1:
-        size = max(round(width * scale), 1), max(round(height * scale), 1)
-        image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-        mask = cv2.resize(mask.astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.5
+    image = reduced(image, MAX_SIDE)
+    mask = reduced(mask.astype(np.float32), MAX_SIDE) > 0.5
     if not mask.any():
         raise InputError(f"the mask {label.mask} is empty; paint the object white on black")
     return View(image, mask, label.azimuth, label.elevation, label.instance)
