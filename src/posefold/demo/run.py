@@ -20,7 +20,7 @@ from posefold.formats.outputs import check_replaceable, is_picture, is_shape, is
 from posefold.geometry import Array, Camera, Pose
 from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.library import Library
-from posefold.records import Progress
+from posefold.records import Progress, with_progress
 from posefold.replacing import replacing
 from posefold.synthetic.objects import generated_object, object_kind
 from posefold.synthetic.walkaround import Tabletop
@@ -92,8 +92,7 @@ class Demo:
     def locate(self, progress: Progress) -> Iterator[tuple[list[Outcome], float]]:
         """Yield what became of each object in each scene, and the seconds that locating took."""
         loaded = self.library.load(progress)
-        for number in range(1, _SCENES + 1):
-            progress("locating", number - 1, _SCENES)
+        for number in with_progress(range(1, _SCENES + 1), "locating", progress):
             image, truth, bench = self.scene(number)
             if number == 1:
                 self.cell.write_pictures(bench)
@@ -114,7 +113,6 @@ class Demo:
                         outcome = Outcome(found.object, found.score, pose.degrees_to(true), metres, distance)
                 outcomes.append(outcome)
             yield outcomes + [Outcome(name, None) for name in truth], seconds
-        progress("locating", _SCENES, _SCENES)
 
     def scene(self, number: int) -> tuple[Array, dict[str, Pose], Tabletop]:
         """Give the learned objects among strangers, their true `camera_from_object`, and the bench itself."""

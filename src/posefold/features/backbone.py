@@ -1,6 +1,6 @@
 """Pretrained features of 14 px patches, from DINOv2-small on onnxruntime."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -32,7 +32,7 @@ class Backbone:
         built = network(layers)
         self._session = open_graph(built["graph"].tobytes(), threads)
         self._class_token, self._trained_grid = built["class_token"], built["grid"]
-        self._grids: dict[tuple[int, int], Array] = {}
+        self._grid = lru_cache(maxsize=32)(self._resized_grid)
 
     def __call__(self, images: Array, keep: Array | None = None) -> list[Tokens]:
         """Describe `images`, which are (batch, height, width, 3) uint8 RGB with sides that are multiples of 14.
@@ -49,15 +49,9 @@ class Backbone:
         layout = (batch, rows, columns, -1) if keep is None else (batch, int(kept.sum()), -1)
         return [Tokens(tokens[:, 0], tokens[:, 1:].reshape(layout)) for tokens in self._session.run(None, inputs)]
 
-    def _grid(self, rows: int, columns: int) -> Array:
-        grid = self._grids.get((rows, columns))
-        if grid is None:
-            blocks = np.split(self._trained_grid, 3, axis=2)  # OpenCV takes 128 channels at most
-            grid = np.dstack([cv2.resize(block, (columns, rows), interpolation=cv2.INTER_CUBIC) for block in blocks])
-            if len(self._grids) >= 32:
-                self._grids.clear()
-            self._grids[rows, columns] = grid
-        return grid
+    def _resized_grid(self, rows: int, columns: int) -> Array:
+        blocks = np.split(self._trained_grid, 3, axis=2)  # OpenCV takes 128 channels at most
+        return np.dstack([cv2.resize(block, (columns, rows), interpolation=cv2.INTER_CUBIC) for block in blocks])
 
 
 @cache
