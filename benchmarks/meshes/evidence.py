@@ -41,7 +41,7 @@ def bins(folder):
 def noisy_poses(scene, folder):
     """Write the cameras' poses as a robot would report them."""
     rng, rows = np.random.default_rng(int(scene.name)), ["image,x,y,z,qx,qy,qz,qw"]
-    for name, true in read_poses(scene / "scene_camera.json").poses.items():
+    for name, true in read_poses(scene / "scene_camera.json").values.items():
         turn = Rotation.from_rotvec(rng.normal(0, ROBOT_DEGREES, 3), degrees=True)
         pose = true @ Pose(turn.as_matrix(), rng.normal(0, ROBOT_METRES, 3))
         rows.append(",".join(map(str, [name, *pose.translation, *pose.quaternion_xyzw])))

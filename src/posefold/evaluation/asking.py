@@ -34,12 +34,7 @@ class Asker:
         self._library, self._camera, self._options = library, camera, options
         self._depth, self._together = depth, together
         self._learned = {_fingerprint(view.image) for known in library.objects.values() for view in known.views}
-        self._seen_before: set[Path] = set()
-
-    @property
-    def seen_before(self) -> int:
-        """Count the images that are views which the library learned."""
-        return len(self._seen_before)
+        self.seen_before: set[Path] = set()  # the images that are views which the library learned
 
     def answer_all(
         self, questions: Sequence[Question], keep: Callable[[Line], None], progress: Progress
@@ -97,7 +92,7 @@ class Asker:
         else:
             photo = read_photo(question.path)
         if _fingerprint(photo.image) in self._learned:
-            self._seen_before.add(question.path)
+            self.seen_before.add(question.path)
         return self._library.query(request, photo, question.path)
 
 

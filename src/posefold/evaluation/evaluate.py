@@ -111,7 +111,7 @@ def evaluate(
         answers = dict(enumerate(asker.answer_all(questions, keep, progress)))
         if asker.seen_before:
             notes.append(
-                f"{asker.seen_before} of the images are views that the library learned, so figures are too good"
+                f"{len(asker.seen_before)} of the images are views that the library learned, so figures are too good"
             )
     else:
         saved = read_results(Path(results))

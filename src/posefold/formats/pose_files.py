@@ -1,7 +1,7 @@
 """A pose for each image, from BOP's scene_camera.json, a COLMAP model, a transforms.json or a table."""
 
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +20,6 @@ _FARTHEST = 20.0  # metres from the origin; beyond it, poses with no stated unit
 
 class PoseFile(ImageIndex[Pose]):
     kind = "pose"
-
-    @property
-    def poses(self) -> Mapping[str, Pose]:
-        return self.values
 
 
 def read_poses(path: Path, rotation: str | None = None, units: str | None = None) -> PoseFile:

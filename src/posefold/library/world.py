@@ -31,7 +31,7 @@ class World:
     @classmethod
     def given(
         cls,
-        poses: PoseSource | PoseFile | None,
+        poses: PoseSource | None,
         hand_eye: PoseSource | HandEye | None = None,
         rotation: str | None = None,
         pose_units: str | None = None,
@@ -57,8 +57,6 @@ class World:
             if hand_eye is not None:
                 raise UsageError("a camera on the wrist needs the flange's pose for each image; add --poses FILE")
             return None
-        if isinstance(poses, PoseFile):
-            return cls(poses, camera)
         is_file = isinstance(poses, str | PathLike)
         return cls(read_poses(Path(str(poses)), rotation, pose_units) if is_file else as_pose(poses), camera)
 
@@ -70,7 +68,7 @@ class World:
     def fingerprint(self) -> str:
         """Give a digest that is equal for equal poses, wherever their files lie."""
         carrier = self.world_from_carrier
-        poses = carrier.poses if isinstance(carrier, PoseFile) else {"": carrier}
+        poses = carrier.values if isinstance(carrier, PoseFile) else {"": carrier}
         rows = sorted(
             (name, (pose @ self.carrier_from_camera).matrix.round(9).tolist()) for name, pose in poses.items()
         )

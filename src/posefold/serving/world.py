@@ -22,7 +22,7 @@ def worlds_of(asked: Asked[Placed], names: Sequence[str]) -> list[World | None]:
     if table and options.pose:
         raise UsageError("pose and poses both say where the camera was; give one of them")
     if table:
-        listed = PoseFile(Path(table.name), table.read(read).poses, alone=True)
+        listed = PoseFile(Path(table.name), table.read(read).values, alone=True)
         poses = [listed.find(name) for name in names]
         if len(set(map(listed.entry, names))) < count:
             raise UsageError(f"two images would get one pose of {table.name}; give each its own file name")
