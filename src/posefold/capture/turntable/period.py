@@ -24,7 +24,7 @@ def find_turn(frames: Array) -> TurnTiming:
     """Time the turn. `frames` is (count, values), and holds small pictures of the part of the scene that moves."""
     if len(frames) < PERIOD.least_frames:
         raise InputError(
-            f"{len(frames)} frames are too few to find the turn; give at least {PERIOD.least_frames}, {CURE}"
+            f"{len(frames)} frames are too few to find the turn; give at least {PERIOD.least_checked}, {CURE}"
         )
     centred = (frames - frames.mean(axis=0)).astype(np.float32)
     products = centred @ centred.T / centred.shape[1]

@@ -8,6 +8,7 @@ class PeriodSettings:
     """Differences between frames are mean squares: in grey levels, or as shares of that between unrelated frames."""
 
     least_frames: int = 8  # a turn; with fewer, no frame resembles the next
+    least_checked: int = 24  # a turn; at wider steps, a square or a round object's part of a turn looks whole
     short_overlap: int = 3  # so few frames past the turn can come close by chance, and must match well
     most_photographs: int = 100  # fewer frames than this were taken one by one, and divide the turn evenly
     least_change: float = 0.5  # grey levels between unrelated frames; less is noise

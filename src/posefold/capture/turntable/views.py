@@ -9,7 +9,7 @@ import numpy as np
 from posefold.capture.turntable.masks import turning_mask
 from posefold.capture.turntable.period import BLANK_ENDS, CURE, NOT_CLOSED, TurnTiming, find_turn
 from posefold.capture.turntable.seam import measure_seam
-from posefold.capture.turntable.settings import FRAMES
+from posefold.capture.turntable.settings import FRAMES, PERIOD
 from posefold.capture.turntable.whole_turn import periods_in_a_turn
 from posefold.errors import InputError, UsageError
 from posefold.geometry import Array
@@ -56,12 +56,18 @@ def turntable_object(
             f"turn is unclear; film on for another quarter of a turn, {CURE}"
         )
     if not step:
-        _check_seam(views, kept, turn)
+        _check_whole(views, kept, turn)
     return KnownObject(name, views=tuple(views))
 
 
-def _check_seam(views: list[View], kept: dict[int, Array], turn: TurnTiming) -> None:
-    """Refuse a turn whose end only resembles its beginning."""
+def _check_whole(views: list[View], kept: dict[int, Array], turn: TurnTiming) -> None:
+    """Refuse a turn whose end only resembles its beginning, or whose steps are too wide to show that."""
+    if round(turn.period) < PERIOD.least_checked:
+        raise InputError(
+            f"with fewer than {PERIOD.least_checked} frames a turn, a part of a turn can pass for a whole one; give "
+            f"the degrees between frames with --step, which is {360 / turn.period:.3g} if "
+            f"{turn.period:.3g} of them make one turn"
+        )
     off_by, ending = min((abs(turn.start + turn.period - number), number) for number in kept)
     seam = measure_seam(views, kept[ending], 360 * off_by / turn.period)
     if seam.is_broken:
@@ -75,7 +81,7 @@ def _lengthened(turn: TurnTiming, count: int, frames: int) -> TurnTiming:
     period = count * turn.period
     if turn.closing and abs(turn.closing - period) < 0.04 * period:
         period = turn.closing
-    if turn.start + period > frames + 1 + 0.01 * period:
+    if turn.start + period > frames + 0.5 + 0.01 * period:
         raise InputError(
             f"the object looks alike after {turn.period:.0f} frames, but it moves as if a turn took about "
             f"{period:.0f}, and there are {frames}; film a little over one whole turn, {CURE}"
