@@ -85,7 +85,7 @@ def test_the_object_is_cut_from_still_clutter_by_its_motion_or_by_a_box():
         (range(0, 250, 5), False, "never come back"),
         ([0] * 20, False, "nothing turns"),
         (range(0, 360, 90), False, "too few"),
-        (range(0, 360, 20), False, "--step, which is 20 if 18 of them"),
+        (range(0, 360, 20), False, "give step=20 if 18 of these"),
         (range(180, 540, 5), True, "blank side"),
         ([], False, "no frames"),
     ],

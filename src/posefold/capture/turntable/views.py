@@ -65,8 +65,7 @@ def _check_whole(views: list[View], kept: dict[int, Array], turn: TurnTiming) ->
     if round(turn.period) < PERIOD.least_checked:
         raise InputError(
             f"with fewer than {PERIOD.least_checked} frames a turn, a part of a turn can pass for a whole one; give "
-            f"the degrees between frames with --step, which is {360 / turn.period:.3g} if "
-            f"{turn.period:.3g} of them make one turn"
+            f"--step {360 / turn.period:.3g} if {turn.period:.3g} of these make one turn, or else the true step"
         )
     off_by, ending = min((abs(turn.start + turn.period - number), number) for number in kept)
     seam = measure_seam(views, kept[ending], 360 * off_by / turn.period)
