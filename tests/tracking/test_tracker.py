@@ -104,6 +104,21 @@ def test_a_fast_turn_is_held_without_searching_every_frame(name, degrees):
     assert stage.searches <= 2
 
 
+def test_a_sudden_turn_from_rest_is_followed_without_a_search():
+    stage = Stage("bracket")  # it has no pattern for the flow to follow
+    for _ in range(3):
+        stage.show(placed("bracket"))
+    (found,) = stage.show(truth := placed("bracket", degrees=22))
+    assert error(found, truth) < 0.05
+    assert stage.searches == 1
+
+
+def test_a_cameras_pose_may_be_rounded_as_a_controller_prints_it():
+    place = Pose.from_euler("xyz", [20, 50, -70], [0.3, 0.1, 0.5])
+    (found,) = Stage("thing").show(placed("thing"), world_from_camera=place.matrix.round(2))
+    assert found.world_from_object.degrees_to(place @ placed("thing")[1]) < 2
+
+
 def test_a_still_object_is_steady_and_a_moving_one_does_not_lag():
     stage = Stage("thing")
     poses = [stage.show(placed("thing"))[0].camera_from_object for _ in range(16)][6:]
@@ -261,7 +276,7 @@ def test_a_weak_candidate_is_followed_only_on_request_and_stays_weak():
 
 def test_mistakes_are_named():
     stage = Stage("thing")
-    with pytest.raises(InputError, match="not a rigid motion"):
+    with pytest.raises(InputError, match="scales or shears"):
         stage.show(world_from_camera=np.diag([2.0, 2, 2, 1]))
     stage.show(timestamp=5)
     with pytest.raises(UsageError, match="seconds that rise"):

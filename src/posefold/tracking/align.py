@@ -25,7 +25,8 @@ _RADIUS_PIXELS = 45, 100  # a smaller object is enlarged, and a larger one reduc
 _MARGIN = 24
 _FLOW_WEIGHT = 0.2  # of a point's flow, against an edge
 _FLOW_SPREADS = 16.0, 10.0, 6.0, 4.0, 2.5, 1.5, 1.0
-_WIDE, NARROW = Pass(12, (5, 2.5)), Pass(4, (1.5, 0.8))
+_WIDE, NARROW = Pass(16, (8, 5, 2.5)), Pass(4, (1.5, 0.8))
+_MOST_WIDE, _ARRIVED_PIXELS = 4, 2.0  # a wide search that moves the edges farther has not arrived, and is repeated
 _INSIDE, _AROUND = np.arange(-6, -1), np.arange(2, 11)  # pixels from the outline whose colours are learned
 
 
@@ -137,10 +138,13 @@ def align(
     """From `start`, a `camera_from_object`, search along the edges' normals: by default widely, and then narrowly."""
     pose, belonging = start, colours.belonging(window.image)
     for this in passes:
-        view = cache.near(pose, window.pixel_size)
-        others = _residuals(cache.shape, window, view, pose, flow)
-        fit = fit_edges(cache.shape, window, view.edges, belonging, pose, this, others)
-        pose = fit.camera_from_object
+        for _ in range(1 if this is NARROW else _MOST_WIDE):
+            view = cache.near(pose, window.pixel_size)
+            others = _residuals(cache.shape, window, view, pose, flow)
+            fit = fit_edges(cache.shape, window, view.edges, belonging, pose, this, others)
+            before, pose = pose, fit.camera_from_object
+            if this is NARROW or window.pixels_between(view.edges.points, before, pose) < _ARRIVED_PIXELS:
+                break
     return Alignment(window, view, fit, surface_gaps(cache.shape, window, view, pose))
 
 

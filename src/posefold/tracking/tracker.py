@@ -25,6 +25,7 @@ from posefold.library import Library, LoadedLibrary
 from posefold.library.depth_source import DepthLike, DepthSource
 from posefold.library.options import CameraLike
 from posefold.library.request import Request, TrackOptions, check_keywords
+from posefold.library.world import as_pose
 from posefold.methods.protocol import JointLocator
 from posefold.records import DEFAULT_MIN_SCORE, Box, Detection
 from posefold.tracking.align import settle
@@ -159,7 +160,7 @@ class Tracker:
             self._library.check_usable(request)
         elif request.depth and self._last:
             request.depth.check_covers([], in_memory=2)
-        place = None if world_from_camera is None else _rigid(world_from_camera)
+        place = None if world_from_camera is None else as_pose(world_from_camera)
         query = self._library.query(request, photo, name, place)
         last = self._last
         if timestamp is None:
@@ -259,13 +260,3 @@ def _cost(earlier: Track, later: Track, moment: Moment) -> float:
 def _are_twins(older: Track, younger: Track, moment: Moment) -> bool:
     """Whether two tracks have come to follow one thing."""
     return not older.missed and _cost(older, younger, moment) < 0.6 and older.gap_to(younger, moment) < 0.1
-
-
-def _rigid(world_from_camera: Pose | ArrayLike) -> Pose:
-    matrix = world_from_camera.matrix if isinstance(world_from_camera, Pose) else np.asarray(world_from_camera, float)
-    if matrix.shape == (4, 4) and np.isfinite(matrix).all() and np.allclose(matrix[3], [0, 0, 0, 1]):
-        # A controller prints few digits, so the rotation is made exact.
-        left, stretches, right = np.linalg.svd(matrix[:3, :3])
-        if np.allclose(stretches, 1, atol=5e-3) and np.linalg.det(matrix[:3, :3]) > 0:
-            return Pose(left @ right, matrix[:3, 3])
-    raise InputError("world_from_camera is not a rigid motion; give a Pose, or a 4x4 matrix whose last row is 0 0 0 1")
