@@ -20,7 +20,11 @@ def model_shape(views: Sequence[Cutout], bounds: Array, support: Plane | None) -
     forgiven = round(CARVING.forgiven * len(views))
     rough = Solid.block(bounds, 48).above(support).carved(views, forgiven).main_part().surface()
     block = Solid.block(padded_bounds(rough, 0.1), CARVING.resolution)
-    hull = block.above(support).carved(views, forgiven).main_part()
+    hull = block.above(support).carved(views, forgiven)
+    if forgiven:  # among few views, the one that is forgiven is mostly right, and no neighbour carves in its place
+        cut = hull.distances - hull.carved(views, forgiven - 1).distances
+        hull = replace(hull, distances=hull.distances - np.float32(CARVING.heeded) * cut)
+    hull = hull.main_part()
     depths = measure_depths(views, hull.surface())
     solid = without_free_space(hull, depths).main_part() if depths else hull
     return _fitted_to_masks(solid, views).above(support).surface()
