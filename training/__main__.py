@@ -14,7 +14,7 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
 from training.candidates import candidates_of, kept, learned_actor
-from training.cast import OUT, actors
+from training.cast import OUT, actors, coloured
 from training.scenes import TRACED, drawn_scene, make_scenes, scene_files
 
 DRAWN = 220
@@ -28,6 +28,8 @@ def in_processes(function, items):
 
 def learn(name):
     learned_actor(name)
+    if name in coloured():
+        learned_actor(name, from_photographs=True)
 
 
 def collect(seed):
@@ -62,7 +64,7 @@ def main(steps):
         fit_comparer()
     if "score" in steps:
         in_processes(learn, actors())
-        fit_score(in_processes(collect, [*range(0, 2 * TRACED, 2), *range(1000, 1000 + DRAWN, 2)]))
+        fit_score(in_processes(collect, [*range(2 * TRACED), *range(1000, 1000 + DRAWN)]))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from posefold.methods.shapes import ambiguity, examine, score, search
 from posefold.methods.shapes.distances import Distances
 from posefold.methods.shapes.framing import SIZE, frame_object
 from posefold.methods.shapes.learn import LearnedShape, learn_shape
+from posefold.methods.shapes.paint import paint_log_odds
 from posefold.methods.shapes.prepare import is_monochrome, prepared
 from posefold.methods.shapes.propose import Proposer
 from posefold.methods.shapes.refine import native_size
@@ -27,7 +28,8 @@ from posefold.methods.shapes.score import gather_cues
 from posefold.methods.shapes.settings import EXAMINATION
 from posefold.records import KnownObject, no_progress
 from training.cameras import through_a_camera
-from training.cast import OUT, actors
+from training.captures import photographed
+from training.cast import OUT, actors, coloured
 
 RIGHT = 0.1  # diameters by which no vertex of a right pose is off
 
@@ -41,15 +43,16 @@ def kept(path, make):
 
 
 @cache
-def learned_actor(name):
+def learned_actor(name, from_photographs=False):
     actor = actors()[name]
 
     def learn():
         # A scan has the real thing's symmetry only roughly, and a careful user declares it.
-        known = KnownObject(name, actor.learned, symmetry=find_symmetry(actor.real))
+        known = photographed(actor) if from_photographs else KnownObject(name, actor.learned)
+        known = replace(known, symmetry=find_symmetry(actor.real))
         return known, learn_shape(known, 72, 8, no_progress)
 
-    return LearnedShape.load(*kept(OUT / f"learned/{name}.pickle", learn))
+    return LearnedShape.load(*kept(OUT / f"learned/{name}{'-photographed' * from_photographs}.pickle", learn))
 
 
 class Referee:
@@ -57,7 +60,7 @@ class Referee:
 
     def __init__(self, scene, photo):
         self.scene, self.photo, self.owners = scene, photo, Photo(np.uint8(scene.owners + 1), scene.camera)
-        self.cues, self.looks = {}, []
+        self.cues, self.comparisons, self.looks = {}, {}, []
 
     def nearest_copy(self, learned, pose):
         """Give the error in diameters, and the copy's index. Distance counts as far as the image can show it."""
@@ -74,12 +77,12 @@ class Referee:
                 errors.append((np.linalg.norm(gaps, axis=1).max() / shape.diameter / (1 if is_exact else 1.4), index))
         return min(errors)
 
-    def gather_cues(self, comparison, matcher, fit):
-        self.cues[fit] = gather_cues(comparison, matcher, fit)
+    def gather_cues(self, photo, comparison, matcher, fit):
+        self.cues[fit], self.comparisons[fit] = gather_cues(photo, comparison, matcher, fit), comparison
         return self.cues[fit]
 
     def judged(self, hypothesis):
-        """Give a hypothesis's cues with the truth about it."""
+        """Give a hypothesis's cues with the truth about it. A shape from photographs also counts as a rough scan."""
         learned, crop, pose = hypothesis.learned, hypothesis.crop, hypothesis.pose
         error, index = self.nearest_copy(learned, pose)
         own = cv2.remap(self.owners.image, self._sources(crop), None, cv2.INTER_NEAREST) == index + 1
@@ -87,7 +90,13 @@ class Referee:
         if RIGHT < error < np.inf and shown.sum() > 0.8 * own.sum() > 0:
             is_unfair = self._looks_alike(learned.shape, crop, pose, self.scene.copies[index][1], own)
         visible = shown.sum() / max(np.count_nonzero(hypothesis.ranges), 1)
-        return {"cues": self.cues[hypothesis.fit], "error": error, "visible": visible, "is_unfair": is_unfair}
+        cues, comparison = [self.cues[hypothesis.fit]], self.comparisons[hypothesis.fit]
+        if not learned.shape.is_plain and paint_log_odds(comparison) < 0:  # that refuses it, whatever its score
+            return []
+        if learned.photographs:
+            scanned = replace(comparison, learned=replace(learned, photographs=None))
+            cues.append(gather_cues(self.photo, scanned, hypothesis.matcher, hypothesis.fit))
+        return [{"cues": one, "error": error, "visible": visible, "is_unfair": is_unfair} for one in cues]
 
     def first_look(self, learned, photo, proposal):
         look = examine.first_look(learned, photo, proposal)
@@ -135,7 +144,12 @@ def candidates_of(scene, seed):
     rng = np.random.default_rng([2, seed])
     is_clean = seed >= 1000 and rng.random() < 0.4
     photo = prepared(scene.image if is_clean else through_a_camera(scene.image, rng), scene.camera)
-    asked = [learned_actor(name) for name in scene.asked]
+    if seed % 2:  # every second scene asks for things that were learned from photographs
+        asked = [learned_actor(name, from_photographs=True) for name in scene.asked if name in coloured()]
+    else:
+        asked = [learned_actor(name) for name in scene.asked]
+    if not asked:
+        return {"candidates": [], "looks": [], "duels": []}
     asked = {one.known.name: one.in_grey if is_monochrome(photo.image) else one for one in asked}
     referee, running = (
         Referee(scene, photo),
@@ -151,9 +165,9 @@ def candidates_of(scene, seed):
         patch.object(examine.FirstLook, "promise", promise),
     ):
         running.run()
-        running.exchange(running.found, [examine.with_turns_tried(running.around(one), one) for one in running.found])
+        running.try_turns()
     return {
-        "candidates": [referee.judged(one) for one in search.survivors(running.hypotheses)],
+        "candidates": [row for one in search.survivors(running.hypotheses) for row in referee.judged(one)],
         "looks": referee.looks,
         "duels": [duel for one in running.found for duel in referee.duels(running.around(one), one)],
     }

@@ -57,6 +57,10 @@ def moulded():
     return [*(Path(name).stem for name in MOULDINGS), "scanned-sheet"]
 
 
+def coloured():
+    return [name for name, actor in actors().items() if not actor.learned.is_plain]
+
+
 def actors():
     return {actor.name: actor for group in groups().values() for actor in group}
 

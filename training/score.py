@@ -6,21 +6,17 @@ from sklearn.linear_model import LogisticRegression
 from training.candidates import RIGHT
 from training.shipping import ship
 
-NEAR_MISS = 1.3 * RIGHT  # up to which a pose is neither right nor wrong
+NEAR_MISS = 2.5 * RIGHT, 1.3 * RIGHT  # up to which a pose is neither right nor wrong: of a scan, and of a plain mesh
 LEAST_VISIBLE = 0.45  # a pose that rests on less of a copy is seldom right by more than luck
-ROUGH_SCAN = 2.5  # log odds that a cheap scanner's faults may take from the verdict; the scenes' scans are too true
-WRONG_COST = 1.5  # of a wrong pose, against a miss
+WRONG_COST = 1.25  # of a wrong pose, against a miss
 
 
 def fit_score(scenes):
     rows = [candidate for scene in scenes for candidate in scene["candidates"]]
     cues, errors, is_unfair = (np.array([row[key] for row in rows]) for key in ("cues", "error", "is_unfair"))
     is_right = (errors < RIGHT) & np.array([row["visible"] > LEAST_VISIBLE for row in rows])
-    is_clear_case = (errors < RIGHT) | ((errors > NEAR_MISS) & ~is_unfair)
-    rough = cues.copy()
-    rough[:, 0, 0] -= cues[:, 0, -1] * is_right * np.random.default_rng(0).uniform(0, ROUGH_SCAN, len(cues))
-    both = np.vstack([cues[is_clear_case], rough[is_clear_case]])
-    weights = regression(both.reshape(len(both), -1), np.tile(is_right[is_clear_case], 2)).reshape(2, -1)
+    is_clear_case = (errors < RIGHT) | ((errors > np.take(NEAR_MISS, cues[:, 1, -1].astype(int))) & ~is_unfair)
+    weights = regression(cues.reshape(len(cues), -1)[is_clear_case], is_right[is_clear_case]).reshape(cues.shape[1:])
     accepted = is_clear_case & (np.tensordot(cues, weights) > 0)
     print(
         f"score: {len(rows)} candidates, {is_right.sum()} right; precision {100 * is_right[accepted].mean():.1f} and "

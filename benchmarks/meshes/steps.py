@@ -11,7 +11,7 @@ from benchmarks.common.libraries import lmo_library, models_library
 from benchmarks.common.scoring import score_lines
 from benchmarks.meshes.bins import BINS, part_in
 from posefold import Library
-from posefold.methods.shapes import ambiguity, comparer, examine, refine, search
+from posefold.methods.shapes import comparer, examine, refine, search
 from posefold.methods.shapes.settings import EXAMINATION
 from posefold.records import DEFAULT_MIN_SCORE
 
@@ -21,8 +21,9 @@ WITHOUT = {
     "known occluders": patch.object(search.Search, "_behind", lambda self, occludes: self.photo),
     "more than one match": patch.object(examine, "EXAMINATION", replace(EXAMINATION, least_similarity=1)),
     "the comparer's moves": patch.object(comparer.Comparison, "moved", property(lambda self: self.pose)),
+    "the comparer's occluders": patch.object(comparer, "_HIDDEN", 0),
     "a second chance": patch.object(search.Search, "_reconsider", lambda self: None),
-    "near symmetries": patch.object(ambiguity, "with_turns_tried", lambda photo, standing: standing),
+    "near symmetries": patch.object(search.Search, "try_turns", lambda self, settled: None),
     "the polish": patch.object(refine, "_POLISH", ()),
 }
 

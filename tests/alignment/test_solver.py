@@ -106,6 +106,13 @@ def test_a_prior_pulls_by_the_step_back_to_it():
     assert system == pytest.approx(np.column_stack([information, -information @ step]))
 
 
+def test_a_prior_pulls_alike_in_another_camera():
+    rng, other = np.random.default_rng(0), Pose.from_euler("xyz", [20, -30, 50], [0.1, 0.2, -0.1])
+    prior, poses = Prior(centred(TRUTH, ORIGIN), np.cov(rng.normal(size=(6, 20)))), centred(other, ORIGIN)[None]
+    through = InCamera(prior, other.inverse()).linearise(poses, 1)
+    assert prior.seen_from(other).linearise(poses, 1) == pytest.approx(through)
+
+
 def test_a_third_of_wrong_matches_does_not_move_the_pose():
     seen = pixels(TRUTH)
     seen[::3] += np.random.default_rng(2).uniform(15, 40, seen[::3].shape)

@@ -8,6 +8,7 @@ import pytest
 from posefold import Camera
 from posefold.geometry.crop import Photo
 from posefold.methods.shapes.comparer import STRIDE, compare
+from posefold.methods.shapes.refine import fine_fit
 from posefold.synthetic.objects import generated_object
 from posefold.synthetic.scenes import random_pose, render_scene
 
@@ -54,3 +55,14 @@ def test_what_lies_behind_a_bar_is_not_visible():
     is_behind = (columns > 299.5) & (columns < 334.5)
     assert 0.2 < is_behind.mean() < 0.6
     assert np.mean((comparison.visibility[comparison.is_drawn] < 0.5) == is_behind) > 0.9
+
+
+def test_edges_behind_a_bar_are_not_looked_for():
+    image, truth = scene(2)
+    image[:, 300:335] = 40, 90, 160
+    comparison = compare(known(DRILL), Photo(image, CAMERA), truth)
+    fit = fine_fit(DRILL, Photo(image, CAMERA).behind([comparison.occluder]), comparison.moved, comparison.prior)
+    from_middle = np.abs(CAMERA.project(truth.apply(fit.edges.points))[:, 0] - 317)
+    assert fit.seen[from_middle < 12].mean() < 0.1
+    assert fit.seen[from_middle > 24].mean() > 0.9
+    assert fit.camera_from_object.degrees_to(truth) < 1

@@ -15,7 +15,7 @@ from posefold.geometry import Light, render
 from posefold.geometry.crop import Photo
 from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.methods.shapes import propose
-from posefold.methods.shapes.examine import judge_pose, reconsider, with_turns_tried
+from posefold.methods.shapes.examine import judge_pose, reconsider, reversed_in_depth, with_turns_tried
 from posefold.methods.shapes.learn import learn_shape
 from posefold.methods.shapes.model import TemplateSet
 from posefold.methods.shapes.near_symmetry import largest_plates
@@ -256,6 +256,13 @@ def test_a_round_part_is_spun_until_its_holes_meet(flange, degrees):
     assert learned.known.symmetry.nearest(with_turns_tried(photo, standing).pose, truth).degrees_to(truth) < 2
 
 
+def test_a_plates_tilt_is_also_tried_the_other_way(flange):
+    (learned,), shape = flange.locator.locators[0].objects, flange.shapes["flange"]
+    pose = look_at(shape.centre, direction_from_angles(0, 60), 100 * shape.radius)
+    normals = [one.rotation[:, 2] * np.sign(one.rotation[2, 2]) for one in (pose, *reversed_in_depth(learned, pose))]
+    assert np.array(normals[1:]) == pytest.approx(np.tile(normals[0] * (-1, -1, 1), (3, 1)), abs=0.02)
+
+
 def on_a_table(shape, directions):
     """Give the shape's pose, and each camera's image, depth and `world_from_camera`. The table is z = 0."""
     world_from_object = Pose.from_euler("xyz", [0, 0, 17], [0.01, -0.02, -shape.vertices[:, 2].min()])
@@ -279,6 +286,14 @@ def test_views_together_give_one_pose_and_a_view_with_a_false_pose_is_named(flan
     with pytest.raises(ContradictedView) as refusal:
         flange.locate(images, CAMERA, together=True, poses=poses)
     assert refusal.value.view == 1
+
+
+def test_views_that_agree_closely_are_surer_than_views_whose_cameras_are_off(flange):
+    _, images, _, poses = on_a_table(flange.shapes["flange"], [(0, 70), (100, 45), (220, 50)])
+    moved = [poses[0], Pose(translation=[0.0015, 0, 0]) @ poses[1], Pose(translation=[0, 0, 0.0015]) @ poses[2]]
+    exact, rough = (flange.locate(images, CAMERA, together=True, poses=own)[0][0] for own in (poses, moved))
+    assert max(exact.translation_std) < 0.0002
+    assert max(rough.translation_std) > 0.0005
 
 
 def test_a_plane_lays_the_part_on_the_table(flange):

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from posefold.compute import compiled
 from posefold.geometry import Array, Pose
+from posefold.geometry.pose import vector_from_rotation
 
 
 class Residuals(Protocol):
@@ -60,8 +60,13 @@ class Prior:
     pose: Array
     information: Array
 
+    def seen_from(self, other_from_camera: Pose) -> "Prior":
+        """Give the same knowledge in another camera."""
+        turn = step_rotation(other_from_camera.rotation)
+        return Prior(seen_from(other_from_camera, self.pose[None])[0], turn @ self.information @ turn.T)
+
     def linearise(self, poses: Array, spread: float) -> Array:
-        turns = Rotation.from_matrix(self.pose[:, :3] @ poses[:, :, :3].swapaxes(1, 2)).as_rotvec()
+        turns = [vector_from_rotation(turn) for turn in self.pose[:, :3] @ poses[:, :, :3].swapaxes(1, 2)]
         systems = np.empty((len(poses), 6, 7))
         systems[:, :, :6] = self.information
         systems[:, :, 6] = np.hstack([turns, self.pose[:, 3] - poses[:, :, 3]]) @ self.information

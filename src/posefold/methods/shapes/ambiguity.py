@@ -21,7 +21,6 @@ from posefold.compute import parallel_map
 from posefold.fitted import fitted_weights
 from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
-from posefold.methods.shapes.examine import with_turns_tried
 from posefold.methods.shapes.framing import frame_object
 from posefold.methods.shapes.hypothesis import Hypothesis, are_near
 from posefold.methods.shapes.learn import display_colour
@@ -47,8 +46,7 @@ class Decision(NamedTuple):
 
 def decided(search: Search, settled: Collection[Hypothesis] = ()) -> list[Decision]:
     """Settle the ambiguities of each likely hypothesis. Of those that contradict each other, the best stays."""
-    likely = [one for one in search.hypotheses if one.score > SEARCH.likely and one not in settled]
-    search.exchange(likely, parallel_map(lambda one: with_turns_tried(search.around(one), one), likely))
+    search.try_turns(settled)
     likely = [one for one in search.hypotheses if one.score > SEARCH.likely]
 
     def decision(one: Hypothesis) -> Decision:

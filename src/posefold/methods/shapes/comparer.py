@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
 from posefold.alignment.keypoints import WeighedCorrespondences
-from posefold.alignment.solver import centred, solve, uncentred
+from posefold.alignment.solver import Prior, centred, solve, uncentred
 from posefold.features.runtime import Graph, open_graph
 from posefold.geometry import Array, Pose, Rendering, render
 from posefold.geometry.crop import Crop, Photo
@@ -22,6 +23,8 @@ SIZE, MARGIN = 128, 1.3
 STRIDE = 4  # pixels between the points that it answers for
 _CELLS = (slice(STRIDE // 2, None, STRIDE),) * 2
 _NEIGHBOURS = 30  # points that err together, and so count as one
+_SAY = 0.3  # of its information, beside the edges, which are more exact
+_HIDDEN = 0.35  # the probability of showing, below which a cell's edges are not looked for
 _SPREADS = 3.0, 3.0, 3.0, 3.0
 _DAMPING = 0.5, 1.0  # radians and radii
 
@@ -40,10 +43,29 @@ class Comparison:
     near: float  # the log odds that it is near enough to lead to the right one
     same_paint: float  # the log odds that the thing has the mesh's print, given that the pose is near
 
-    @property
+    @cached_property
     def visibility(self) -> Array:
         """The probability that the object shows in each cell, and 0 where it is not drawn."""
         return np.asarray(expit(self.cells[..., 5]) * self.is_drawn)
+
+    @property
+    def sureness(self) -> float:
+        """The mean, over what shows, of the log of how closely it knows each point's place."""
+        visibility = self.visibility
+        return float(np.vdot(np.log(self.cells[..., 2] * self.cells[..., 4]), visibility) / (visibility.sum() + 1))
+
+    @cached_property
+    def shows(self) -> Array:
+        """The same for all cells. One that the object barely touches takes its neighbours'."""
+        cells = self.visibility, self.is_drawn.astype(np.float32)
+        visible, drawn = (cv2.GaussianBlur(one, (3, 3), 0.5) + 1e-4 for one in cells)
+        return np.asarray(visible / drawn)
+
+    @property
+    def occluder(self) -> tuple[Crop, Array]:
+        """What hides the object, for `Photo.behind`."""
+        is_covered = (cv2.resize(self.shows, (SIZE, SIZE)) < _HIDDEN) & self.rendering.mask
+        return self.crop, cv2.dilate(is_covered.view(np.uint8), None) * np.float32(self.learned.shape.radius / 100)
 
     @property
     def is_drawn(self) -> Array:
@@ -59,12 +81,16 @@ class Comparison:
         return WeighedCorrespondences(points, pixels + cells[:, :2] - camera.cx, whitening, camera.fx, 1 / _NEIGHBOURS)
 
     @cached_property
-    def moved(self) -> Pose:
-        """The pose that takes the drawn points there."""
+    def prior(self) -> Prior:
+        """The pose that takes the drawn points there, with the say that it has beside the edges."""
         shape = self.learned.shape
         start = centred(self.rendering.camera_from_object, shape.centre)[None]
-        pose = solve([self.residuals], start, _SPREADS, _DAMPING[0], _DAMPING[1] * shape.radius)[0][0]
-        return self.crop.crop_from_camera.inverse() @ uncentred(pose, shape.centre)
+        poses, informations = solve([self.residuals], start, _SPREADS, _DAMPING[0], _DAMPING[1] * shape.radius)
+        return Prior(poses[0], _SAY * informations[0]).seen_from(self.crop.crop_from_camera.inverse())
+
+    @cached_property
+    def moved(self) -> Pose:
+        return uncentred(self.prior.pose, self.learned.shape.centre)
 
     @property
     def shift(self) -> float:
@@ -81,9 +107,9 @@ def load_comparer() -> Graph:
     return open_graph((files("posefold.fitted") / "comparer.onnx").read_bytes(), threads=1)
 
 
-def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose) -> Comparison:
+def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose, margin: float = MARGIN) -> Comparison:
     shape = learned.shape
-    crop = frame_object(shape, camera_from_object, SIZE, MARGIN)
+    crop = frame_object(shape, camera_from_object, SIZE, margin)
     rendering = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object)
     image, mask, inside = photo.cut(crop), rendering.mask, photo.covers(crop)
     distance = np.float32(rendering.camera_from_object.apply(shape.centre)[2])

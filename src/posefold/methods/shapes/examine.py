@@ -75,6 +75,10 @@ def with_turns_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
     """Try the turns under which the object nearly looks the same, since matching misses a small hole or handle."""
     learned, matcher = standing.learned, standing.matcher
     turned = [standing.pose @ Pose.from_matrix(turn) for turn in learned.near_symmetries if np.linalg.det(turn) > 0]
+    if learned.shape.is_plain and standing.log_odds - standing.by_depth < EXAMINATION.faces_right:
+        # Likeness and edges say little of a bare shape that is turned round, so the comparer sees every turn.
+        starts = [*turned, *reversed_in_depth(learned, standing.pose)]
+        return _with_spins_tried(photo, _best_of(learned, photo, matcher, starts, standing, follow_all=True))
     least = EXAMINATION.turn_similarity * matcher.similarity_at(standing.pose)
     starts = [pose for pose in turned if matcher.similarity_at(pose) > least]
     if learned.photographs and starts:  # shade lingers in their texture, and tips the merits towards the lit side
@@ -82,6 +86,15 @@ def with_turns_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
     if starts:
         standing = _best_of(learned, photo, matcher, [standing.pose, *starts], standing)
     return _with_spins_tried(photo, standing)
+
+
+def reversed_in_depth(learned: LearnedShape, pose: Pose) -> list[Pose]:
+    """Give the poses with the same outline and with near and far exchanged, as in Necker's cube."""
+    centre = pose.apply(learned.shape.centre)
+    reflection = np.eye(4)
+    reflection[:3] += 2 * np.outer(centre, [*(-centre / (centre @ centre)), 1])
+    mirrorings = [motion for motion in learned.near_symmetries if np.linalg.det(motion) < 0]
+    return [Pose.from_matrix(reflection @ pose.matrix @ motion) for motion in mirrorings]
 
 
 def _with_spins_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
@@ -128,11 +141,10 @@ def _settled(photo: Photo, comparison: Comparison) -> Comparison:
 def _finished(photo: Photo, start: Pose, settled: Comparison, matcher: Matcher | None = None) -> Hypothesis:
     """Align the comparer's pose to the edges, which are more exact, and score it."""
     learned = settled.learned
-    fit = fine_fit(learned.shape, photo, settled.moved if settled.near > EXAMINATION.hopeless else start)
-    if learned.shape.is_plain and settled.right > 0:  # CAD has parallel edges, and either start may meet the wrong one
-        other = fine_fit(learned.shape, photo, start)
-        fit = other if other.evidence() > fit.evidence() + EXAMINATION.better_edges else fit
-    return judge_pose(learned, photo, fit, matcher)
+    if settled.near < EXAMINATION.hopeless:
+        return judge_pose(learned, photo, fine_fit(learned.shape, photo, start), matcher)
+    behind = photo.behind([*photo.occluders, settled.occluder])
+    return judge_pose(learned, photo, fine_fit(learned.shape, behind, settled.moved, settled.prior), matcher)
 
 
 def _close(matches: list[TemplateMatch]) -> list[Pose]:
@@ -141,9 +153,15 @@ def _close(matches: list[TemplateMatch]) -> list[Pose]:
 
 
 def _best_of(
-    learned: LearnedShape, photo: Photo, matcher: Matcher, starts: list[Pose], best: Hypothesis | None = None
+    learned: LearnedShape,
+    photo: Photo,
+    matcher: Matcher,
+    starts: list[Pose],
+    best: Hypothesis | None = None,
+    *,
+    follow_all: bool = False,
 ) -> Hypothesis:
-    """Align all roughly, and finish those with the most merit. `best` is the hypothesis to beat."""
+    """Align all roughly, and finish those whose merit is close to the most. `best` is the hypothesis to beat."""
     fits = [rough_fit(learned.shape, photo, start) for start in starts]
     weight = EXAMINATION.similarity_weight
     merits = np.array([weight * matcher.similarity_at(fit.camera_from_object) + fit.evidence() for fit in fits])
@@ -154,7 +172,8 @@ def _best_of(
 
     for index in np.argsort(-merits):
         is_certain = best is not None and best.log_odds > EXAMINATION.certain
-        if merits.max() - merits[index] > (EXAMINATION.tied_merit if is_certain else EXAMINATION.close_merit):
+        close = EXAMINATION.tied_merit if is_certain else EXAMINATION.close_merit
+        if merits.max() - merits[index] > close and not follow_all:
             break
         if not is_new(start := fits[index].camera_from_object):
             continue

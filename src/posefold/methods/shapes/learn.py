@@ -53,7 +53,7 @@ class LearnedShape:
             )
             return cls(known, shape, *parts, features["near_symmetries"].reshape(-1, 4, 4), photographs)
         except (KeyError, IndexError, ValueError):
-            raise LibraryError("an object's derived features are inconsistent; learn it again") from None
+            raise LibraryError("an object's derived features are inconsistent; learn it again with --replace") from None
 
     @property
     def shows_colour(self) -> bool:

@@ -10,7 +10,7 @@ from posefold.alignment.fit import Fit, Observation, Pass, Window, fit_together
 from posefold.alignment.lighting import fit_appearance
 from posefold.alignment.plane import Contacts
 from posefold.alignment.regions import belonging_in
-from posefold.alignment.solver import Residuals
+from posefold.alignment.solver import Prior, Residuals
 from posefold.geometry import Pose, Shape, render
 from posefold.geometry.crop import Photo
 from posefold.geometry.plane import rests_of
@@ -41,19 +41,25 @@ def near_fit(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
     return _one_round(shape, [photo], [camera_from_object], *_NEAR)[0]
 
 
-def fine_fit(shape: Shape, photo: Photo, camera_from_object: Pose) -> Fit:
-    return fine_fit_together(shape, [photo], [camera_from_object])[0]
+def fine_fit(shape: Shape, photo: Photo, camera_from_object: Pose, prior: Prior | None = None) -> Fit:
+    return fine_fit_together(shape, [photo], [camera_from_object], prior)[0]
 
 
-def fine_fit_together(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose]) -> list[Fit]:
-    """Align one pose, given in each camera. Go on to the images' own resolution, if the fit is worth it."""
+def fine_fit_together(
+    shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose], prior: Prior | None = None
+) -> list[Fit]:
+    """Align one pose, given in each camera. Go on to the images' own resolution, if the fit is worth it.
+
+    `prior` is in the first camera's axes.
+    """
     for size, this in _FINE:
-        fits = _one_round(shape, photos, poses, size, this)
+        fits = _one_round(shape, photos, poses, size, this, prior)
         poses = [fit.camera_from_object for fit in fits]
     native = max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
     if max(fit.evidence() for fit in fits) > _WORTH_POLISHING and native > 1.15 * size:
         for size, this in _POLISH if native > 200 else _POLISH[:1]:
-            fits = _one_round(shape, photos, [fit.camera_from_object for fit in fits], min(size, native), this)
+            poses = [fit.camera_from_object for fit in fits]
+            fits = _one_round(shape, photos, poses, min(size, native), this, prior)
     return fits
 
 
@@ -74,10 +80,13 @@ def _placed(shape: Shape, photo: Photo, pose: Pose) -> Pose:
     return Pose.unchecked(pose.rotation, pose.translation + shift)
 
 
-def _one_round(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose], size: int, this: Pass) -> list[Fit]:
-    return fit_together(
-        shape, [_observe(shape, *view, size, this.edges) for view in zip(photos, poses, strict=True)], this
-    )
+def _one_round(
+    shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose], size: int, this: Pass, prior: Prior | None = None
+) -> list[Fit]:
+    first, *rest = (_observe(shape, *view, size, this.edges) for view in zip(photos, poses, strict=True))
+    if prior:
+        first = first._replace(others=[*first.others, prior.seen_from(first.window.crop.crop_from_camera)])
+    return fit_together(shape, [first, *rest], this)
 
 
 def _observe(shape: Shape, photo: Photo, camera_from_object: Pose, size: int, edges: int) -> Observation:

@@ -145,8 +145,8 @@ class Rig:
             pose, freedoms = self.fused(copy)[0], freedoms + 6 * (len(copy) - 1)
             for view, one in copy.items():
                 gap = self._step(pose, one, view)
-                squares += gap @ np.linalg.solve(self._covariance(one, view, 0), gap)
-        return float(squares / freedoms)
+                squares += float(gap @ np.linalg.solve(self._covariance(one, view, 0), gap))
+        return squares / freedoms
 
     def _centre(self, hypothesis: Hypothesis, view: int) -> Array:
         return self.cameras[view].inverse().apply(hypothesis.pose.apply(hypothesis.learned.shape.centre))

@@ -1,6 +1,5 @@
 """The probability that a pose is right: a logistic regression on the comparer's verdicts, the edges and the patches."""
 
-import cv2
 import numpy as np
 from scipy.special import logsumexp
 
@@ -8,7 +7,7 @@ from posefold.alignment.fit import Fit
 from posefold.fitted import fitted_weights
 from posefold.geometry import Array
 from posefold.geometry.crop import Photo
-from posefold.methods.shapes.comparer import Comparison
+from posefold.methods.shapes.comparer import Comparison, compare
 from posefold.methods.shapes.distances import depth_log_odds
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.match import Matcher
@@ -21,22 +20,21 @@ def verify(photo: Photo, comparison: Comparison, matcher: Matcher, fit: Fit) -> 
     learned, crop = comparison.learned, comparison.crop
     ranges = crop.ranges(comparison.rendering.depth)
     by_depth = depth_log_odds(photo, crop, ranges, learned.shape.radius)
-    log_odds = judge(gather_cues(comparison, matcher, fit)) + by_depth + DEPTH.rests * (photo.plane is not None)
-    log_odds = _with_paint(log_odds + EXAMINATION.hull * bool(learned.photographs), comparison)
-    # A cell that the object barely touches takes its neighbours' visibility.
-    cells = comparison.visibility, comparison.is_drawn.astype(np.float32)
-    visible, drawn = (cv2.GaussianBlur(one, (3, 3), 0.5) + 1e-4 for one in cells)
-    return Hypothesis(learned, fit, log_odds, matcher, crop, ranges, visible / drawn, comparison.hidden, by_depth)
+    log_odds = judge(gather_cues(photo, comparison, matcher, fit)) + by_depth + DEPTH.rests * (photo.plane is not None)
+    log_odds = _with_paint(log_odds, comparison)
+    return Hypothesis(learned, fit, log_odds, matcher, crop, ranges, comparison.shows, comparison.hidden, by_depth)
 
 
-def gather_cues(comparison: Comparison, matcher: Matcher, fit: Fit) -> Array:
-    """Give the cues in the first row if the mesh has colours, and otherwise in the second, with other weights."""
-    is_plain, outline = comparison.learned.shape.is_plain, fit.edges.on_outline
+def gather_cues(photo: Photo, comparison: Comparison, matcher: Matcher, fit: Fit) -> Array:
+    """Give the cues in one of three rows, which have their own weights: a coloured mesh, a plain one, photographs."""
+    learned, pose = comparison.learned, comparison.pose
+    if learned.photographs and comparison.near > EXAMINATION.hopeless:
+        comparison = compare(learned, photo, pose, EXAMINATION.hull_margin)
     verdict = (comparison.right + comparison.near) / 2  # the second forgives more of a rough scan's faults
     visible = comparison.visibility.sum() / (comparison.is_drawn.sum() + 1)
-    inner = fit.evidence(~outline) * is_plain  # a scan's inner edges are false too often to count
-    cues = [verdict, visible, matcher.similarity_at(comparison.pose), fit.evidence(outline), inner, 1]
-    return np.outer([not is_plain, is_plain], cues)
+    by_comparer = verdict, visible, comparison.sureness, np.log1p(comparison.shift)
+    cues = [*by_comparer, matcher.similarity_at(pose), fit.evidence(fit.edges.on_outline), 1]
+    return np.outer(np.arange(3) == (2 if learned.photographs else int(learned.shape.is_plain)), cues)
 
 
 def judge(cues: Array) -> float:

@@ -7,7 +7,7 @@ is judged by the rest. When a round finds nothing new, doubtful poses get one mo
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -20,7 +20,15 @@ from posefold.compute import parallel_map
 from posefold.geometry import Pose
 from posefold.geometry.crop import Photo
 from posefold.methods.shapes.comparer import SIZE
-from posefold.methods.shapes.examine import FirstLook, examine, first_look, followed, judge_pose, reconsider
+from posefold.methods.shapes.examine import (
+    FirstLook,
+    examine,
+    first_look,
+    followed,
+    judge_pose,
+    reconsider,
+    with_turns_tried,
+)
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.propose import Place, Proposal, Proposer
@@ -102,9 +110,21 @@ class Search:
             log_odds += min(hypothesis.by_depth, 0)
             self.add([replace(hypothesis, log_odds=log_odds, visibility=np.ones_like(hypothesis.visibility))])
 
-    def exchange(self, old: list[Hypothesis], new: list[Hypothesis]) -> None:
+    def try_turns(self, settled: Collection[Hypothesis] = ()) -> None:
+        """Try the near symmetries of each likely pose, and of a plain shape's doubtful ones."""
+        bare = [one for one in self._doubtful() if one.learned.shape.is_plain]
+        chosen = [one for one in self.hypotheses if (one.score > SEARCH.likely or one in bare) and one not in settled]
+        self._exchange(chosen, parallel_map(lambda one: with_turns_tried(self.around(one), one), chosen))
+
+    def _exchange(self, old: list[Hypothesis], new: list[Hypothesis]) -> None:
         self.hypotheses = [one for one in self.hypotheses if one not in old]
         self.add(new)
+
+    def _doubtful(self) -> list[Hypothesis]:
+        """Give the few best hypotheses that are neither sure nor hopeless."""
+        least, most = SEARCH.doubtful
+        doubtful = [one for one in survivors(self.hypotheses) if least < one.score < most]
+        return doubtful[: SEARCH.second_chances + len(self.found) - len({one.learned for one in self.found})]
 
     def around(self, hypothesis: Hypothesis) -> Photo:
         """Give the photograph with the found objects, other than any in this one's place, as known occluders."""
@@ -167,17 +187,13 @@ class Search:
         return one
 
     def _reconsider(self) -> None:
-        least, most = SEARCH.doubtful
-        doubtful = [one for one in survivors(self.hypotheses) if least < one.score < most]
-        doubtful = doubtful[: SEARCH.second_chances + len(self.found) - len({one.learned for one in self.found})]
-
         def again(standing: Hypothesis) -> Hypothesis:
             photo = self.around(standing)
             if any(crop.meets(standing.crop) for crop, _ in photo.occluders):  # they may have been unknown before
                 standing = replace(followed(standing.learned, photo, standing.pose), rivals=standing.rivals)
             return reconsider(photo, standing)
 
-        self.exchange(doubtful, parallel_map(again, doubtful))
+        self._exchange(doubtful := self._doubtful(), parallel_map(again, doubtful))
 
     def _unexplained(self, items: list[Item]) -> list[Item]:
         """Drop what found objects account for. Another object may still challenge one for its very place."""

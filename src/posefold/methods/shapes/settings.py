@@ -41,8 +41,8 @@ class ExaminationSettings:
     certain: float = 1.7  # log odds beyond which only a near tie in merit is still verified
     hopeless: float = -2.5  # the comparer's log odds that a pose is near, below which it is not followed
     worth_finishing: float = -1.5  # the same, from which a pose that has settled is aligned finely
-    better_edges: float = 0.1  # nats an edge, by which a pose that the comparer did not move must win
     turn_similarity: float = 0.8  # of the standing pose's, from which a near symmetry is tried
+    faces_right: float = 2.5  # log odds from the image alone, below which a plain shape is tried in every turn
     tied_merit: float = 0.09
     same_degrees: float = 9.0  # poses this near, at nearly one distance, align to the same
     same_spin: float = 4.0  # the same, for a round object's turn about its axis
@@ -51,7 +51,7 @@ class ExaminationSettings:
     ruled_out: float = 3.0  # log odds behind the best pose, beyond which a rival is no alternative
     mirror_pixels: int = 110  # across an object, below which its edges cannot tell a mirror image
     mirror_prior: float = 2.0  # log odds against meeting a mirror image that was not learned
-    hull: float = 0.4  # log odds for a shape from photographs, which is rougher than any that the score was fitted on
+    hull_margin: float = 1.9  # a shape from photographs is judged in a wider crop, where its faults span fewer pixels
     hint: float = 3.0  # log odds for a mesh whose one display colour is the colour seen, and against one whose is not
 
 
