@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 from scipy.stats import trim_mean
 
-from posefold.capture.reconstruction.hull import Solid, padded_bounds
+from posefold.capture.reconstruction.hull import DEPTH, Solid, padded_bounds
 from posefold.capture.reconstruction.settings import CARVING
 from posefold.capture.reconstruction.shots import Cutout, grown, signed_distance
 from posefold.capture.reconstruction.stereo import measure_depths, without_free_space
@@ -20,14 +21,23 @@ def model_shape(views: Sequence[Cutout], bounds: Array, support: Plane | None) -
     forgiven = round(CARVING.forgiven * len(views))
     rough = Solid.block(bounds, 48).above(support).carved(views, forgiven).main_part().surface()
     block = Solid.block(padded_bounds(rough, 0.1), CARVING.resolution)
-    hull = block.above(support).carved(views, forgiven)
-    if forgiven:  # among few views, the one that is forgiven is mostly right, and no neighbour carves in its place
-        cut = hull.distances - hull.carved(views, forgiven - 1).distances
-        hull = replace(hull, distances=hull.distances - np.float32(CARVING.heeded) * cut)
-    hull = hull.main_part()
+    hull = block.above(support).carved(views, forgiven).main_part()
+    if forgiven:
+        hull = _shaved(hull, hull.carved(views, forgiven - 1))
     depths = measure_depths(views, hull.surface())
     solid = without_free_space(hull, depths).main_part() if depths else hull
     return _fitted_to_masks(solid, views).above(support).surface()
+
+
+def _shaved(hull: Solid, stricter: Solid) -> Solid:
+    """Heed the forgiven view a little. Among few views it is mostly right, and no neighbour carves in its place."""
+    cut = np.float32(CARVING.heeded) * (hull.distances - stricter.distances)
+    is_left = replace(hull, distances=hull.distances - cut).main_part().distances > 0
+    # What would go that far from the rest is a thin part that one mask lacks.
+    is_lost = (hull.distances > 0) & (distance_transform_edt(~is_left) > CARVING.shaved_voxels)
+    if is_lost.any():
+        cut *= distance_transform_edt(~is_lost) > CARVING.shaved_voxels + DEPTH
+    return replace(hull, distances=hull.distances - cut).main_part()
 
 
 def _fitted_to_masks(solid: Solid, views: Sequence[Cutout]) -> Solid:

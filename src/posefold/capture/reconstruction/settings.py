@@ -77,7 +77,8 @@ class AgreementSettings:
 class CarvingSettings:
     resolution: int = 112  # voxels along the longest side; time and memory grow with its cube
     forgiven: float = 0.06  # the share of views that may deny a voxel, so that one bad mask cuts no hole
-    heeded: float = 0.45  # of what the last of those would cut; under a half, so that it can only shave the surface
+    heeded: float = 0.45  # of what the last of those would cut; under a half, so that a thick part keeps its core
+    shaved_voxels: float = 6.0  # the longest fin that this may take off
     kept_border: float = 0.15  # of the object's longer side: the background that a stored view keeps around it
     kept_pixels: int = 200_000  # of a stored view, which takes four bytes for each
 
