@@ -1,17 +1,19 @@
 """Where the cameras of several views stand: as the user said, and as the objects that they share bear out."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
+from scipy.special import softmax
 
 from posefold.alignment.covariance import pose_covariance
 from posefold.alignment.solver import step_rotation
 from posefold.errors import ContradictedView
 from posefold.geometry import Array, Camera, Pose
 from posefold.geometry.pose import step_between
+from posefold.geometry.vectors import degrees_between, unit
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.settings import TOGETHER
 
@@ -21,7 +23,8 @@ Sightings = Mapping[int, Hypothesis]
 _SAME_TURN = np.radians(15)  # beyond it, two poses never agree
 _OWN_TURN = np.radians(8)  # a camera that was turned by as much would have put the copy elsewhere too
 _CHI_SQUARED = 22.5  # of six unknowns, passed once in a thousand
-_ERROR_LEFT = 1.5  # times the cameras' error as it is estimated, which rests on few numbers
+_APART = 5, 20  # degrees between views, from those that share all their errors to those that share none
+_MEAN_BY_MEDIAN = 1.2  # of χ² with three or four degrees of freedom
 _FORESEEN = 2.0  # degrees of freedom that are taken to have the foreseen variance, since a few may agree by luck
 
 
@@ -61,6 +64,10 @@ class Rig:
         weights = {view: np.linalg.inv(self._covariance(one, view, self.error)) for view, one in seen.items()}
         covariance = np.linalg.inv(sum(weights.values()))
         step = covariance @ sum(weights[view] @ self._step(pose, one, view) for view, one in seen.items())
+        # A wrong size or focal length puts it too far away in all views alike, which only their parallax mends.
+        if share := self._alikeness(self._centre(seen[first], first), seen) * (1 - 1 / len(seen)):
+            shared = covariance @ sum(weights[view] @ self._range_error(one, view) for view, one in seen.items())
+            covariance += share * np.outer(shared, shared)
         return pose.nudged(step, seen[first].learned.shape.centre), covariance
 
     def checked(self, sure: Sequence[Sequence[Hypothesis]]) -> "Rig":
@@ -133,20 +140,28 @@ class Rig:
             levers = block_diag(*(lever * scales[view] for view in copy))
             system[np.ix_(columns, columns)] += levers.T @ weights @ levers
             wanted[columns] += levers.T @ weights @ np.ravel([self._step(pose, copy[at], at) for at in copy])
-        steps, error = _shrunk_steps(system, wanted)
+        steps, error, absorbed = _shrunk_steps(system, wanted)
         moves = [Pose().nudged(step, middle) for step in steps.reshape(-1, 6) * scales]
-        adjusted = replace(self, cameras=list(map(Pose.__matmul__, self.cameras, moves)), error=0.0)
-        return replace(adjusted, error=_ERROR_LEFT * error, variance_factor=adjusted._variance_factor(copies))
+        adjusted = Rig(list(map(Pose.__matmul__, self.cameras, moves)), self.lenses, self.focal_doubts, 0.0)
+        return replace(adjusted, error=error, variance_factor=adjusted._variance_factor(copies, middle, absorbed))
 
-    def _variance_factor(self, copies: Sequence[Sightings]) -> float:
-        """Give χ² for each degree of freedom, of how the views differ about the copies."""
-        squares = freedoms = _FORESEEN
+    def _variance_factor(self, copies: Sequence[Sightings], middle: Array, absorbed: float) -> float:
+        """Give χ² for each degree of freedom that the cameras have not absorbed, of how the views differ."""
+        squares = []
         for copy in copies:
-            pose, freedoms = self.fused(copy)[0], freedoms + 6 * (len(copy) - 1)
+            pose = self.fused(copy)[0]
             for view, one in copy.items():
                 gap = self._step(pose, one, view)
-                squares += float(gap @ np.linalg.solve(self._covariance(one, view, 0), gap))
-        return squares / freedoms
+                squares.append(gap @ np.linalg.solve(self._covariance(one, view, 0), gap))
+        # The median leaves out a view's slip onto a parallel edge, which the fit to all views mends.
+        total, freedoms = _MEAN_BY_MEDIAN * len(squares) * np.median(squares), 6 * (len(squares) - len(copies))
+        factor = (total + _FORESEEN) / (freedoms - absorbed + _FORESEEN)
+        return float(np.interp(self._alikeness(middle, range(len(self.cameras))), (0, 1), (factor, 1)))
+
+    def _alikeness(self, point: Array, views: Iterable[int]) -> float:
+        """Give 1 for views that see a point from one direction, and so agree by sharing their errors, down to 0."""
+        sights = unit(np.array([self.cameras[view].inverse().translation for view in views]) - point)
+        return float(np.interp(degrees_between(sights, sights).max(), _APART, (1, 0)))
 
     def _centre(self, hypothesis: Hypothesis, view: int) -> Array:
         return self.cameras[view].inverse().apply(hypothesis.pose.apply(hypothesis.learned.shape.centre))
@@ -158,24 +173,34 @@ class Rig:
             world_from_object, learned.known.symmetry.nearest(seen, world_from_object), learned.shape.centre
         )
 
+    def _own_covariance(self, one: Hypothesis, view: int) -> Array:
+        learned = one.learned
+        return pose_covariance(
+            learned.shape, learned.known.symmetry, self.lenses[view], one.fit, self.focal_doubts[view]
+        )
+
+    def _range_error(self, one: Hypothesis, view: int) -> Array:
+        """Give the step in the world by one deviation along a view's line of sight."""
+        sight = unit(one.pose.apply(one.learned.shape.centre))
+        deviation = np.sqrt(sight @ self._own_covariance(one, view)[3:, 3:] @ sight)
+        return np.append(np.zeros(3), deviation * sight @ self.cameras[view].rotation)
+
     def _covariance(self, one: Hypothesis, view: int, error: float, sharing: int = 0) -> Array:
         """Give a hypothesis's covariance in the world's axes, for a camera that is off by this share of its range."""
-        shape, turn = one.learned.shape, step_rotation(self.cameras[view].rotation)
-        own = pose_covariance(shape, one.learned.known.symmetry, self.lenses[view], one.fit, self.focal_doubts[view])
-        own *= self.variance_factor
-        centre = one.pose.apply(shape.centre)
+        own, turn = self.variance_factor * self._own_covariance(one, view), step_rotation(self.cameras[view].rotation)
+        centre = one.pose.apply(one.learned.shape.centre)
         own[3:, 3:] += sharing * (centre @ own[3:, 3:] @ centre) * np.outer(centre, centre) / (centre @ centre) ** 2
         return np.asarray(turn.T @ own @ turn + np.diag(np.repeat([1, np.linalg.norm(centre)], 3) * error) ** 2)
 
 
-def _shrunk_steps(system: Array, wanted: Array) -> tuple[Array, float]:
-    """Solve normal equations under a prior whose deviation is estimated too (MacKay 1992), and give both.
+def _shrunk_steps(system: Array, wanted: Array) -> tuple[Array, float, float]:
+    """Solve normal equations under a prior whose deviation is the cameras' error, weighed by evidence (MacKay 1992).
 
-    That deviation is the cameras' error. It is left in the directions that the images do not show.
+    Give the steps, that error, and how many of the unknowns the equations have fixed.
     """
-    error = TOGETHER.usual_error
-    for _ in range(5):
-        covariance = np.linalg.inv(system + np.eye(len(system)) / error**2)
-        steps = covariance @ wanted
-        error = float(np.clip(np.sqrt(steps @ steps / np.trace(covariance @ system)), 1e-6, TOGETHER.most_error))
-    return steps, error
+    gains, axes = np.linalg.eigh(system)
+    gains, errors = gains.clip(0), np.geomspace(1e-5, TOGETHER.most_error, 60)[:, None]
+    evidence = (wanted @ axes) ** 2 * errors**2 / (1 + gains * errors**2) - np.log1p(gains * errors**2)
+    variance = float(softmax(evidence.sum(axis=1) / 2) @ errors[:, 0] ** 2)
+    steps = axes @ (wanted @ axes * variance / (1 + gains * variance))
+    return steps, variance**0.5, float(np.sum(gains * variance / (1 + gains * variance)))

@@ -1,7 +1,7 @@
 """Several views of one still scene: pool what each view finds, check it in the others, and fit one pose to all.
 
 Each view's search starts from what the views before it found, so it spends its time on what is new. The hypotheses
-that agree across views then correct the cameras' poses, within a robot's usual error, and each copy is aligned to all.
+that agree across views then correct the cameras' poses, and each copy is aligned to all.
 """
 
 from collections.abc import Sequence
