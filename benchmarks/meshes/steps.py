@@ -16,11 +16,17 @@ from posefold.methods.shapes.settings import EXAMINATION
 from posefold.records import DEFAULT_MIN_SCORE
 
 NEEDS = ["lmo", "bins"]
+
+
+def finished_unmoved(photo, start, settled, matcher=None):
+    return examine.judge_pose(settled.learned, photo, refine.fine_fit(settled.learned.shape, photo, start), matcher)
+
+
 WITHOUT = {
     "nothing": nullcontext(),
     "known occluders": patch.object(search.Search, "_behind", lambda self, occludes: self.photo),
     "more than one match": patch.object(examine, "EXAMINATION", replace(EXAMINATION, least_similarity=1)),
-    "the comparer's moves": patch.object(comparer.Comparison, "moved", property(lambda self: self.pose)),
+    "the comparer's moves": patch.object(examine, "_finished", finished_unmoved),
     "the comparer's occluders": patch.object(comparer, "_HIDDEN", 0),
     "a second chance": patch.object(search.Search, "_reconsider", lambda self: None),
     "near symmetries": patch.object(search.Search, "try_turns", lambda self, settled: None),

@@ -91,7 +91,9 @@ class Photo:
 
     def hides(self, crop: Crop, ranges: Array, radius: float, pixels: Array | None = None) -> Array:
         """Say where known surfaces hide an object of this radius, in a crop's image of ranges or at some pixels."""
-        known = self.occluder_ranges(crop) if self.depth is None else self.sensed_ranges(crop)
+        known = self.occluder_ranges(crop)
+        if self.depth is not None:  # the occluders fill its holes
+            known = np.where((sensed := self.sensed_ranges(crop)) > 0, sensed, known)
         if pixels is not None:  # an occluder's own outline is no evidence for what lies behind it
             columns, rows = np.rint(pixels.clip(0, len(known) - 1)).astype(int).T
             known = (cv2.dilate(known, None) if self.depth is None else known)[rows, columns]

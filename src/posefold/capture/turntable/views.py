@@ -62,10 +62,10 @@ def turntable_object(
 
 def _check_whole(views: list[View], kept: dict[int, Array], turn: TurnTiming) -> None:
     """Refuse a turn whose end only resembles its beginning, or whose steps are too wide to show that."""
-    if round(turn.period) < PERIOD.least_checked:
+    if (count := round(turn.period)) < PERIOD.least_checked:
         raise InputError(
             f"with fewer than {PERIOD.least_checked} frames a turn, a part of a turn can pass for a whole one; give "
-            f"--step {360 / turn.period:.3g} if {turn.period:.3g} of these make one turn, or else the true step"
+            f"--step {360 / count:.4g} if {count} of these make one turn, or else the true step"
         )
     off_by, ending = min((abs(turn.start + turn.period - number), number) for number in kept)
     seam = measure_seam(views, kept[ending], 360 * off_by / turn.period)

@@ -56,7 +56,7 @@ class Comparison:
 
     @cached_property
     def shows(self) -> Array:
-        """The same for all cells. One that the object barely touches takes its neighbours'."""
+        """The visibility in all cells. One that the object barely touches takes its neighbours'."""
         cells = self.visibility, self.is_drawn.astype(np.float32)
         visible, drawn = (cv2.GaussianBlur(one, (3, 3), 0.5) + 1e-4 for one in cells)
         return np.asarray(visible / drawn)

@@ -17,7 +17,7 @@ from posefold.methods.shapes.match import Matcher, TemplateMatch
 from posefold.methods.shapes.propose import Proposal
 from posefold.methods.shapes.refine import fine_fit, near_fit, rough_fit
 from posefold.methods.shapes.score import verify
-from posefold.methods.shapes.settings import EXAMINATION
+from posefold.methods.shapes.settings import DEPTH, EXAMINATION
 
 _CROSS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 
@@ -75,7 +75,8 @@ def with_turns_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
     """Try the turns under which the object nearly looks the same, since matching misses a small hole or handle."""
     learned, matcher = standing.learned, standing.matcher
     turned = [standing.pose @ Pose.from_matrix(turn) for turn in learned.near_symmetries if np.linalg.det(turn) > 0]
-    if learned.shape.is_plain and standing.log_odds - standing.by_depth < EXAMINATION.faces_right:
+    by_image = standing.log_odds - standing.by_depth - DEPTH.rests * (photo.plane is not None)
+    if learned.shape.is_plain and by_image < EXAMINATION.faces_right:
         # Likeness and edges say little of a bare shape that is turned round, so the comparer sees every turn.
         starts = [*turned, *reversed_in_depth(learned, standing.pose)]
         return _with_spins_tried(photo, _best_of(learned, photo, matcher, starts, standing, follow_all=True))
