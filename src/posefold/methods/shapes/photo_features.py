@@ -67,7 +67,8 @@ def _range_factor(shape: Shape, sights: Sequence[Sight]) -> float:
         refined = refine(shape, Photo(sight.view.image, sight.camera), true).camera_from_object
         return float(np.linalg.norm(true.apply(shape.centre)) / np.linalg.norm(refined.apply(shape.centre)))
 
-    return float(np.median(parallel_map(ratio, sights[:: 1 + len(sights) // 25])))
+    ratios = parallel_map(ratio, sights[:: 1 + len(sights) // 25])
+    return float(np.clip(ratios, *np.quantile(ratios, [0.1, 0.9])).mean())  # of so few, a median is less steady
 
 
 class PhotoFeatures:
