@@ -8,7 +8,7 @@ from training.shipping import ship
 
 NEAR_MISS = 2.5 * RIGHT, 1.3 * RIGHT  # up to which a pose is neither right nor wrong: of a scan, and of a plain mesh
 LEAST_VISIBLE = 0.45  # a pose that rests on less of a copy is seldom right by more than luck
-WRONG_COST = 1.25  # of a wrong pose, against a miss
+WRONG_COST = 1.25  # of a wrong pose against a miss, for plain meshes and hulls, which have less to tell one by
 
 
 def fit_score(scenes):
@@ -29,7 +29,7 @@ def fit_score(scenes):
             for differences, right, wrong in scene["duels"]
         ]
     )
-    weights[:, -1] -= np.log(WRONG_COST)
+    weights[1:, -1] -= np.log(WRONG_COST)
     arrays = {
         "score": weights,
         "promise": regression(*zip(*(look for scene in scenes for look in scene["looks"]), strict=True)),
