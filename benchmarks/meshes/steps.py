@@ -29,7 +29,7 @@ WITHOUT = {
     "the comparer's moves": patch.object(examine, "_finished", finished_unmoved),
     "the comparer's occluders": patch.object(comparer, "_HIDDEN", 0),
     "a second chance": patch.object(search.Search, "_reconsider", lambda self: None),
-    "near symmetries": patch.object(search.Search, "try_turns", lambda self, settled: None),
+    "near symmetries": patch.object(search.Search, "try_turns", lambda *_, **__: None),
     "the polish": patch.object(refine, "_POLISH", ()),
 }
 

@@ -44,9 +44,9 @@ class Decision(NamedTuple):
     alternatives: list[tuple[Pose, float]]  # other poses that fit nearly as well, each with its probability
 
 
-def decided(search: Search, settled: Collection[Hypothesis] = ()) -> list[Decision]:
+def decided(search: Search, settled: Collection[Hypothesis] = (), *, is_only_view: bool = True) -> list[Decision]:
     """Settle the ambiguities of each likely hypothesis. Of those that contradict each other, the best stays."""
-    search.try_turns(settled)
+    search.try_turns(settled, is_only_view=is_only_view)
     likely = [one for one in search.hypotheses if one.score > SEARCH.likely]
 
     def decision(one: Hypothesis) -> Decision:

@@ -59,7 +59,7 @@ class ShapeLocator:
         for view, (search, query) in enumerate(zip(searches, queries, strict=True)):
             carry_over(rig, searches[: view + 1])
             self._run(search, asked, query, is_only_view=len(queries) == 1)
-            decisions.append(decided(search, confirmed(rig, search, decisions)))
+            decisions.append(decided(search, confirmed(rig, search, decisions), is_only_view=len(queries) == 1))
         rig = rig.checked([[one.best for one in own if one.score > TOGETHER.sure] for own in decisions])
         answers: list[list[Detection]] = [[] for _ in queries]
         copies = [(copy, copy.decision(copy.best_view, rig)) for copy in copies_in(rig, searches, decisions)]

@@ -110,9 +110,9 @@ class Search:
             log_odds += min(hypothesis.by_depth, 0)
             self.add([replace(hypothesis, log_odds=log_odds, visibility=np.ones_like(hypothesis.visibility))])
 
-    def try_turns(self, settled: Collection[Hypothesis] = ()) -> None:
-        """Try the near symmetries of each likely pose, and of a plain shape's doubtful ones."""
-        bare = [one for one in self._doubtful() if one.learned.shape.is_plain]
+    def try_turns(self, settled: Collection[Hypothesis] = (), *, is_only_view: bool = True) -> None:
+        """Try the near symmetries of each likely pose. With no other view to help, a doubtful plain shape's too."""
+        bare = [one for one in self._doubtful() if one.learned.shape.is_plain] if is_only_view else []
         chosen = [one for one in self.hypotheses if (one.score > SEARCH.likely or one in bare) and one not in settled]
         self._exchange(chosen, parallel_map(lambda one: with_turns_tried(self.around(one), one), chosen))
 
