@@ -58,14 +58,15 @@ def match_keypoints(
     """
     if not (len(learned.positions) and len(seen.positions)):
         return np.zeros(0, int), np.zeros(0, int)
-    squares = np.maximum(2 - 2 * learned.descriptors @ seen.descriptors.T, 0)
+    cosines = learned.descriptors @ seen.descriptors.T
     if reach is not None:
-        squares[cdist(learned.positions, seen.positions) > reach] = np.inf
-    rows, nearest = np.arange(len(squares)), squares.argmin(axis=1)
-    best, mutual = squares[rows, nearest], squares.argmin(axis=0)[nearest] == rows
-    squares[rows, nearest] = np.inf
-    kept = mutual & (best < ratio**2 * np.minimum(squares.min(axis=1), unrelated))
-    return rows[kept], nearest[kept]
+        cosines[cdist(learned.positions, seen.positions) > reach] = -np.inf
+    pairs = np.arange(len(cosines)), cosines.argmax(axis=1)
+    best, cosines[pairs] = cosines[pairs], -np.inf
+    second, cosines[pairs] = cosines.max(axis=1), best
+    rows = np.flatnonzero(np.maximum(2 - 2 * best, 0) < ratio**2 * np.minimum(2 - 2 * second, unrelated))
+    rows = rows[cosines[:, pairs[1][rows]].argmax(axis=0) == rows]
+    return rows, pairs[1][rows]
 
 
 def homography_inliers(learned: Array, seen: Array) -> Array:

@@ -142,9 +142,9 @@ class Camera:
 
     def rays(self, pixels: ArrayLike) -> Array:
         """Turn pixels (..., 2) into unit directions (..., 3) in camera axes."""
-        u, v = np.moveaxis(np.asarray(pixels, float), -1, 0)
-        bent_x, bent_y = (u - self.cx) / self.fx, (v - self.cy) / self.fy
-        x, y, z = bent_x, bent_y, np.ones_like(u)
+        pixels = np.asarray(pixels, float)
+        bent_x, bent_y = (pixels[..., 0] - self.cx) / self.fx, (pixels[..., 1] - self.cy) / self.fy
+        x, y, z, rays = bent_x, bent_y, 1.0, np.empty((*pixels.shape[:-1], 3))
         if self.model == "fisheye":
             shrink = self._unbend(np.hypot(x, y))
             angle = np.hypot(x, y) * shrink
@@ -156,7 +156,9 @@ class Camera:
                 shrink = self._unbend(np.hypot(bent_x - shift_x, bent_y - shift_y))
                 x, y = (bent_x - shift_x) * shrink, (bent_y - shift_y) * shrink
                 shift_x, shift_y = self._decentre(x, y)
-        return np.asarray(np.stack([x, y, z], axis=-1) / np.sqrt(x * x + y * y + z * z)[..., None])
+        length = np.sqrt(x * x + y * y + z * z)
+        rays[..., 0], rays[..., 1], rays[..., 2] = x / length, y / length, z / length
+        return rays
 
     def _polynomial(self, radius: Array) -> Array:
         """Give the radial term of Brown's model, or of Kannala and Brandt's, whose `radius` is an off-axis angle."""

@@ -12,6 +12,8 @@ from posefold.geometry.shape import Shape
 
 PLAIN_GREY = 170
 
+_Index = int | np.uint32  # an unsigned one spares the compiled loops the check for a negative index
+
 
 @dataclass(frozen=True)
 class Light:
@@ -134,7 +136,7 @@ def _moved(vertices: Array, rotation: Array, translation: Array) -> Array:
 
 
 @compiled
-def _cross(points: Array, first: int, second: int) -> tuple[float, float, float]:
+def _cross(points: Array, first: _Index, second: _Index) -> tuple[float, float, float]:
     return (
         points[first, 1] * points[second, 2] - points[first, 2] * points[second, 1],
         points[first, 2] * points[second, 0] - points[first, 0] * points[second, 2],
@@ -146,21 +148,21 @@ def _cross(points: Array, first: int, second: int) -> tuple[float, float, float]
 def _nearest_faces(vertices: Array, faces: Array, matrix: Array, width: int, height: int) -> Array:
     """The z-buffer, with homogeneous edge functions (Olano and Greer 1997), which need no clipping."""
     fx, fy, cx, cy = matrix[0, 0], matrix[1, 1], matrix[0, 2], matrix[1, 2]
-    u, v = np.empty(len(vertices)), np.empty(len(vertices))
+    bounds = np.empty((len(vertices), 4), np.int32)  # the whole pixels after and before each vertex, across and down
     for vertex in range(len(vertices)):
-        u[vertex] = fx * vertices[vertex, 0] / vertices[vertex, 2] + cx
-        v[vertex] = fy * vertices[vertex, 1] / vertices[vertex, 2] + cy
+        for axis, last in (0, width - 1.0), (1, height - 1.0):
+            after, before = 0.0, last  # a face that reaches behind the camera may cover any pixel
+            if vertices[vertex, 2] > 1e-9:
+                place = matrix[axis, axis] * vertices[vertex, axis] / vertices[vertex, 2] + matrix[axis, 2]
+                after, before = np.ceil(min(max(place, 0), last + 1)), np.floor(min(max(place, -1), last))
+            bounds[vertex, 2 * axis], bounds[vertex, 2 * axis + 1] = after, before
     face_ids = np.full((height, width), -1, np.int32)
     nearness = np.zeros((height, width))
     for face in range(len(faces)):
-        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-        left, right, top, bottom = 0.0, width - 1.0, 0.0, height - 1.0
-        if min(vertices[a, 2], vertices[b, 2], vertices[c, 2]) > 1e-9:
-            left, right = max(left, np.ceil(min(u[a], u[b], u[c]))), min(right, np.floor(max(u[a], u[b], u[c])))
-            top, bottom = max(top, np.ceil(min(v[a], v[b], v[c]))), min(bottom, np.floor(max(v[a], v[b], v[c])))
-        elif max(vertices[a, 2], vertices[b, 2], vertices[c, 2]) <= 0:
-            continue
-        if left > right or top > bottom:
+        a, b, c = np.uint32(faces[face, 0]), np.uint32(faces[face, 1]), np.uint32(faces[face, 2])
+        left, right = min(bounds[a, 0], bounds[b, 0], bounds[c, 0]), max(bounds[a, 1], bounds[b, 1], bounds[c, 1])
+        top, bottom = min(bounds[a, 2], bounds[b, 2], bounds[c, 2]), max(bounds[a, 3], bounds[b, 3], bounds[c, 3])
+        if (left > right) | (top > bottom) | (max(vertices[a, 2], vertices[b, 2], vertices[c, 2]) <= 0):
             continue
         edge_a, edge_b, edge_c = _cross(vertices, b, c), _cross(vertices, c, a), _cross(vertices, a, b)
         volume = vertices[a, 0] * edge_a[0] + vertices[a, 1] * edge_a[1] + vertices[a, 2] * edge_a[2]
@@ -168,7 +170,7 @@ def _nearest_faces(vertices: Array, faces: Array, matrix: Array, width: int, hei
             continue
         for row in range(int(top), int(bottom) + 1):
             y = (row - cy) / fy
-            first, last = left, right
+            first, last = float(left), float(right)
             if right - left > 6:  # CAD has long thin triangles, which fill little of their boxes
                 for edge in edge_a, edge_b, edge_c:
                     if edge[0]:
@@ -183,9 +185,11 @@ def _nearest_faces(vertices: Array, faces: Array, matrix: Array, width: int, hei
                 share_b = (edge_b[0] * x + edge_b[1] * y + edge_b[2]) / volume
                 share_c = (edge_c[0] * x + edge_c[1] * y + edge_c[2]) / volume
                 inverse_depth = share_a + share_b + share_c
-                if min(share_a, share_b, share_c) >= -1e-7 * inverse_depth and inverse_depth > nearness[row, column]:
-                    nearness[row, column] = inverse_depth
-                    face_ids[row, column] = face
+                # Most faces span a pixel or two, so a branch here would be mispredicted half of the time.
+                at = np.uint32(row), np.uint32(column)
+                wins = (min(share_a, share_b, share_c) >= -1e-7 * inverse_depth) & (inverse_depth > nearness[at])
+                nearness[at] = max(nearness[at], wins * inverse_depth)
+                face_ids[at] += wins * (face - face_ids[at])
     return face_ids
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from posefold.alignment.fit import Fit
+from posefold.compute import compiled
 from posefold.geometry import Array, Camera, Pose
 from posefold.geometry.crop import Crop
 from posefold.geometry.sampling import pixel_grid, sample
@@ -96,13 +97,23 @@ class Hypothesis:
 
     def _at(self, rays: Array, image: Array) -> Array:
         """Read an image of the crop in these directions. Beyond the crop, it is 0."""
-        pixels = np.rint(self.crop.camera.project(self.crop.crop_from_camera.apply(rays)).clip(-1, SIZE)).astype(int)
-        columns, rows = within = pixels.clip(0, SIZE - 1).T
-        return np.asarray(image[rows, columns] * (pixels == within.T).all(axis=1))
+        camera = self.crop.camera
+        return _read_along(image, rays @ self.crop.crop_from_camera.rotation.T, camera.fx, camera.cx)
 
     def _rays(self, region: Array) -> Array:
         pixels = _STRIDE * np.argwhere(region[::_STRIDE, ::_STRIDE])[:, ::-1]
         return np.asarray(self.crop.camera.rays(pixels) @ self.crop.crop_from_camera.rotation)
+
+
+@compiled
+def _read_along(image: Array, rays: Array, focal: float, middle: float) -> Array:
+    values = np.zeros(len(rays), np.float32)
+    for ray in range(len(rays)):
+        scale = focal / max(rays[ray, 2], 1e-9)
+        column, row = scale * rays[ray, 0] + middle + 0.5, scale * rays[ray, 1] + middle + 0.5
+        if 0 <= column < SIZE and 0 <= row < SIZE:
+            values[ray] = image[int(row), int(column)]
+    return values
 
 
 def are_near(learned: LearnedShape, pose: Pose, other: Pose, degrees: float = EXAMINATION.same_degrees) -> bool:

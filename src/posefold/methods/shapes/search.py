@@ -43,7 +43,8 @@ class Search:
         self._proposer, self.photo = proposer, (photo := proposer.distances.photo)
         self._places = proposer.first_places()
         self._circle = cache(self._find_circle)
-        self._explained_share = cache(lambda one, place: one.share_of(photo.camera.rays(place.voters), one.shown))
+        rays = cache(lambda place: photo.camera.rays(place.voters))
+        self._explained_share = cache(lambda one, place: one.share_of(rays(place), one.shown))
         self._looks: list[FirstLook] = []
         self._strongest: dict[LearnedShape, Proposal] = {}
         self.hypotheses: list[Hypothesis] = []  # one for each copy of each object, best first
