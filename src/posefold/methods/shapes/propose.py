@@ -19,7 +19,7 @@ from posefold.records import Box
 _LEAST_PROBABILITY = 0.1  # of a patch that votes
 _MOST_VOTES = 6000
 _LEAST_STRENGTH = 0.01
-_AMPLE_PATCHES = 5  # across an object, beyond which finer levels of the survey are not needed
+_AMPLE_PATCHES = 4  # across the smallest that an object can look, beyond which finer levels of the survey are not needed
 _COSTLY_PATCHES = 20_000  # of a level; the finest of 1920x1080 has fewer
 _SCENE_DEPTH = 2.5  # times as far as the farthest found object, up to which the costly levels are searched
 _JOINED = 0.3  # the strength from which two proposals may be parts of one copy
@@ -58,8 +58,9 @@ class Proposer:
         pitch, (near, far) = self._first_pitch, self.distances.stated or (0, np.inf)
         while True:
             farthest = min(far, _SCENE_DEPTH * (farthest_found() or np.inf))
-            if (pitch := pitch / 2) < self._finest_pitch(replace(self.distances, stated=(near, farthest))):
+            if pitch <= (finest := self._finest_pitch(replace(self.distances, stated=(near, farthest)))):
                 return
+            pitch = max(pitch / 2, finest)
             yield self._places(survey(self.distances.photo.image, self._region, pitch, levels=1))
 
     @property
@@ -73,8 +74,7 @@ class Proposer:
         return max(FINEST_PITCH * 2.0**costly, self._finest_pitch(self.distances))
 
     def _finest_pitch(self, distances: Distances) -> float:
-        least_span = min(map(distances.least_span, self.asked))
-        return FINEST_PITCH * 2.0 ** int(np.log2(max(least_span / FINEST_PITCH / _AMPLE_PATCHES, 1)))
+        return max(min(map(distances.least_span, self.asked)) / _AMPLE_PATCHES, FINEST_PITCH)
 
     def _places(self, patches: Survey) -> list[Place]:
         proposals = parallel_map(lambda one: propose(one, patches, self.distances), self.asked)
