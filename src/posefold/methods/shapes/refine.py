@@ -23,6 +23,7 @@ _FINE = (112, Pass(8, (3, 1.5, 1), 12)), (144, Pass(5, (1.5, 0.8), 6))
 _NEAR = 160, Pass(3, (1.2, 0.8), edges=600)
 _POLISH = (256, Pass(8, (2, 1.2, 0.8), 16)), (400, Pass(3, (1, 0.6)))
 _WORTH_POLISHING = 0.2  # nats of evidence an edge
+_LARGE = 200  # pixels across a crop, from which the second polish is worth its time
 _MARGIN = 1.3
 _PLACING = 48  # pixels across the crop in which a pose is moved to the sensed depth
 
@@ -57,10 +58,17 @@ def fine_fit_together(
         poses = [fit.camera_from_object for fit in fits]
     native = max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
     if max(fit.evidence() for fit in fits) > _WORTH_POLISHING and native > 1.15 * size:
-        for size, this in _POLISH if native > 200 else _POLISH[:1]:
+        for size, this in _POLISH if native > _LARGE else _POLISH[:1]:
             poses = [fit.camera_from_object for fit in fits]
             fits = _one_round(shape, photos, poses, min(size, native), this, prior)
     return fits
+
+
+def last_fit_together(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose]) -> list[Fit]:
+    """Do the last round of `fine_fit_together`, which is all that a pose needs if several views have found it."""
+    native = max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
+    size, this = _POLISH[1] if native > _LARGE else _FINE[1]
+    return _one_round(shape, photos, poses, int(np.clip(native, _FINE[1][0], max(size, _LARGE))), this)
 
 
 def native_size(shape: Shape, photo: Photo, camera_from_object: Pose) -> int:

@@ -17,7 +17,7 @@ from posefold.methods.shapes.ambiguity import Decision, advantage
 from posefold.methods.shapes.examine import followed, judge_pose
 from posefold.methods.shapes.hypothesis import Hypothesis, are_near
 from posefold.methods.shapes.learn import LearnedShape
-from posefold.methods.shapes.refine import fine_fit_together
+from posefold.methods.shapes.refine import fine_fit_together, last_fit_together
 from posefold.methods.shapes.rig import Rig
 from posefold.methods.shapes.search import Search
 from posefold.methods.shapes.settings import EXAMINATION, TOGETHER
@@ -116,8 +116,8 @@ def _fitted(rig: Rig, searches: Sequence[Search], seed: Seed) -> Copy:
     agreeing = {at: one for at, one in own.items() if one and (one.score > 0.5 or at == seed.view)}
     poses = [rig.cameras[at] @ rig.fused(agreeing)[0] for at in views]
     photos = [searches[at].around_pose(learned, pose) for at, pose in zip(views, poses, strict=True)]
-    seen = {}
-    for at, photo, fit in zip(views, photos, fine_fit_together(learned.shape, photos, poses), strict=True):
+    seen, align = {}, last_fit_together if len(agreeing) > 1 else fine_fit_together
+    for at, photo, fit in zip(views, photos, align(learned.shape, photos, poses), strict=True):
         if (
             (before := own[at])
             and before.log_odds > EXAMINATION.certain
