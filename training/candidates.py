@@ -140,6 +140,10 @@ class Referee:
         return cv2.erode(differ.view(np.uint8), np.ones((2, 2), np.uint8)).sum() < 0.03 * shown.sum()
 
 
+def rough_promise(look):
+    return expit(14 * (look.match.similarity - 0.3) + np.log(5 * look.proposal.strength) + look.comparison.near / 2)
+
+
 def candidates_of(scene, seed):
     rng = np.random.default_rng([2, seed])
     is_clean = seed >= 1000 and rng.random() < 0.4
@@ -155,14 +159,13 @@ def candidates_of(scene, seed):
         Referee(scene, photo),
         search.Search(Proposer(list(asked.values()), Distances(photo))),
     )
-    promise = property(lambda look: expit(14 * (look.match.similarity - 0.3) + np.log(5 * look.proposal.strength)))
     with (
         # Following every close rival gives more duels.
         patch.object(examine, "EXAMINATION", replace(EXAMINATION, tied_merit=EXAMINATION.close_merit)),
         patch.object(score, "gather_cues", referee.gather_cues),
         patch.object(score, "judge", lambda cues: cues[:, 0].sum() - 0.5),
         patch.object(search, "first_look", referee.first_look),
-        patch.object(examine.FirstLook, "promise", promise),
+        patch.object(examine.FirstLook, "promise", property(rough_promise)),
     ):
         running.run()
         running.try_turns()

@@ -1,6 +1,6 @@
 """How the search spends the backbone's time, on scenes whose every place is scripted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -102,3 +102,13 @@ def test_the_search_stops_early_when_few_are_wanted(found):
 def test_of_two_objects_that_claim_one_place_the_better_is_found(found):
     worse, better = Scripted({0: (0.4, 0.9, 1)}), Scripted({0: (0.3, 0.6, 5)})
     assert found([worse, better]) == [better]
+
+
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_a_plain_mesh_is_sought_further_down_its_proposals_than_a_coloured_one(found, is_plain):
+    decoys = {place: (0.5 - place / 50, 0.01, -6) for place in range(15)}
+    there, others = Scripted(decoys | {20: (0.06, 0.7, 4)}), [Scripted(dict(decoys)) for _ in range(7)]
+    if not is_plain:
+        there.shape = replace(there.shape, colours=np.full((len(there.shape.vertices), 3), 90, np.uint8))
+    assert found([there, *others]) == [there] * is_plain
+    assert all(len(one.examined) <= 2 for one in others)

@@ -23,18 +23,20 @@ _CROSS = np.array([[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1]])
 
 
 class FirstLook(NamedTuple):
-    """A proposal with its best rough pose, at a tenth of the cost of a hypothesis."""
+    """A proposal with its best rough pose, at a third of the cost of a hypothesis."""
 
     learned: LearnedShape
     proposal: Proposal
     match: TemplateMatch
     matcher: Matcher
+    comparison: Comparison  # of the match's pose
 
     @property
     def cues(self) -> Array:
         """Some objects resemble anything in any pose, so the other templates' similarity is among these."""
         is_plain, (similarity, others) = self.learned.shape.is_plain, self.match[1:]
-        return np.array([np.log(self.proposal.strength), similarity, others, is_plain, is_plain * similarity, 1])
+        strength = np.log(self.proposal.strength)
+        return np.array([strength, similarity, others, self.comparison.near, is_plain, is_plain * similarity, 1])
 
     @property
     def promise(self) -> float:
@@ -46,12 +48,15 @@ def first_look(learned: LearnedShape, photo: Photo, proposal: Proposal) -> First
     rays = photo.camera.rays(proposal.centre + proposal.span / 2 * _CROSS)
     crop = Crop.around(rays[0], float(np.linalg.norm(rays[1:] - rays[0], axis=1).mean()), SIZE)
     matcher = Matcher(learned, photo, crop)
-    return FirstLook(learned, proposal, matcher.matches(1)[0], matcher)
+    match = matcher.matches(1)[0]
+    return FirstLook(learned, proposal, match, matcher, compare(learned, photo, match.camera_from_object))
 
 
 def examine(photo: Photo, look: FirstLook) -> Hypothesis:
     """Look again until the crop is framed as the templates are, and align and score the poses that nearly tie."""
-    learned, matcher, rough = look.learned, look.matcher, look.match.camera_from_object
+    learned, matcher, first = look.learned, look.matcher, look.comparison
+    # Templates place a bare shape only roughly, so the comparer's pose frames it better.
+    rough = first.moved if learned.shape.is_plain and first.near > EXAMINATION.worth_finishing else first.pose
     matches: list[TemplateMatch] = []
     for tolerance in EXAMINATION.well_framed:
         if not _frames(learned, matcher, rough, tolerance):

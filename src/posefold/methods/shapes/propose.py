@@ -19,7 +19,9 @@ from posefold.records import Box
 _LEAST_PROBABILITY = 0.1  # of a patch that votes
 _MOST_VOTES = 6000
 _LEAST_STRENGTH = 0.01
-_AMPLE_PATCHES = 4  # across the smallest that an object can look, beyond which finer levels of the survey are not needed
+_AMPLE_PATCHES = (
+    4  # across the smallest that an object can look, beyond which finer levels of the survey are not needed
+)
 _COSTLY_PATCHES = 20_000  # of a level; the finest of 1920x1080 has fewer
 _SCENE_DEPTH = 2.5  # times as far as the farthest found object, up to which the costly levels are searched
 _JOINED = 0.3  # the strength from which two proposals may be parts of one copy

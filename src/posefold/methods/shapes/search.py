@@ -32,7 +32,15 @@ from posefold.methods.shapes.examine import (
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.learn import LearnedShape
 from posefold.methods.shapes.propose import Place, Proposal, Proposer
-from posefold.methods.shapes.settings import EXAMINATION, SEARCH
+from posefold.methods.shapes.settings import (
+    EXAMINATION,
+    FOR_FIRST,
+    FOR_FIRST_PLAIN,
+    FOR_FURTHER,
+    FOR_SECOND,
+    SEARCH,
+    Effort,
+)
 from posefold.records import DEFAULT_MIN_SCORE
 
 Item = TypeVar("Item", Place, FirstLook)
@@ -72,16 +80,20 @@ class Search:
     def _run_rounds(self, most: int | None) -> bool:
         """Go on while the rounds find something, and say whether they have found enough."""
         idle, news = Counter[LearnedShape](), Counter[LearnedShape]()  # rounds without a find, and finds in the last
+        looked, taken = Counter[LearnedShape](), Counter[LearnedShape]()  # looks in all rounds, and in the last
         while True:
             copies = Counter(one.learned for one in self.found)
             left = dict.fromkeys([one for one, _ in self._places] + [look.learned for look in self._looks])
-            active = [one for one in left if idle[one] < SEARCH.patience[min(copies[one], 2)]]
+            efforts = {one: _effort(one, copies[one]) for one in left}
+            owed = [one for one in left if taken[one] and looked[one] < efforts[one].looks]
+            owed = owed if looked.total() < SEARCH.most_looks else []
+            active = [one for one in left if idle[one] < efforts[one].rounds or one in owed]
             if not active:
                 return False
             # Few objects share a round's work among them, and one whose copies keep coming gets more.
             share = min(-(-SEARCH.examined_a_round // len(active)), SEARCH.examined_an_object)
             quotas = Counter({one: share + (copies[one] > 1) * news[one] for one in active})
-            self._look(quotas, copies)
+            looked += (taken := self._look(quotas, copies))
             self._examine(quotas, copies, SEARCH.examined_a_round + news.total())
             if most and sum(one.log_odds > EXAMINATION.certain for one in self.found) >= most:
                 return True
@@ -141,13 +153,14 @@ class Search:
 
         return self._behind(is_elsewhere)
 
-    def _look(self, quotas: Counter[LearnedShape], copies: Counter[LearnedShape]) -> None:
+    def _look(self, quotas: Counter[LearnedShape], copies: Counter[LearnedShape]) -> Counter[LearnedShape]:
+        """Take first looks at the strongest places, and count them."""
         self._places = sorted(self._unexplained(self._places), key=lambda place: -place[1].strength)
         taken, chosen = Counter[LearnedShape](), list[Place]()
         for learned, proposal in self._places:
             # Every object gets a look at its best place. A second copy must stand out nearly as the first did.
             best = self._strongest.setdefault(learned, proposal)
-            least = SEARCH.least_strength[min(copies[learned], 2)]
+            least = _effort(learned, copies[learned]).least_strength
             least = max(least, SEARCH.second_copy * best.strength * (copies[learned] == 1))
             has_room = taken[learned] < SEARCH.looks_an_examination * quotas[learned]
             is_in_budget = len(chosen) < SEARCH.looks_a_round or copies[learned] > 1
@@ -156,6 +169,7 @@ class Search:
                 taken[learned] += 1
         self._places = [place for place in self._places if place not in chosen]
         self._looks += parallel_map(lambda place: first_look(place[0], self._behind_for(place), place[1]), chosen)
+        return taken
 
     def _examine(self, quotas: Counter[LearnedShape], copies: Counter[LearnedShape], budget: int) -> None:
         looks = sorted(self._unexplained(self._looks), key=lambda look: -look.promise)
@@ -163,7 +177,7 @@ class Search:
         for look in looks:
             own = [one.proposal for one in chosen if one.learned is look.learned]
             is_first = not (own or look.learned in tried)
-            is_promising = is_first or look.promise > SEARCH.least_promise[min(copies[look.learned], 2)]
+            is_promising = is_first or look.promise > _effort(look.learned, copies[look.learned]).least_promise
             # A place that overlaps one in hand waits for the next round, in which that may have explained it.
             is_apart = not any(_overlap(one, look.proposal) for one in own)
             if len(chosen) < budget and len(own) < quotas[look.learned] and is_promising and is_apart:
@@ -235,6 +249,10 @@ def survivors(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         if one.pose.apply(one.learned.shape.centre)[2] > 0 and not any(better.contradicts(one) for better in kept):
             kept.append(one)
     return kept
+
+
+def _effort(learned: LearnedShape, copies: int) -> Effort:
+    return (FOR_FIRST_PLAIN if learned.shape.is_plain else FOR_FIRST, FOR_SECOND, FOR_FURTHER)[min(copies, 2)]
 
 
 def _overlap(one: Proposal, other: Proposal) -> bool:

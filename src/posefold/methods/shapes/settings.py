@@ -1,6 +1,22 @@
 """The numbers that steer learning and the search. Those that judge evidence are fitted; see `posefold.fitted`."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    """How hard an object's next copy is sought."""
+
+    rounds: int  # that may yield nothing
+    least_strength: float  # of a proposal that is worth a first look
+    least_promise: float  # of a first look that is followed up
+    looks: int = 0  # that it is owed, even after those rounds
+
+
+FOR_FIRST = Effort(3, 0.1, 0.15)
+FOR_FIRST_PLAIN = Effort(3, 0.04, 0.1, 24)  # its head has only form to go by, and ranks the true place lower
+FOR_SECOND = Effort(1, 0.1, 0.19)
+FOR_FURTHER = Effort(3, 0.04, 0.05)
 
 
 @dataclass(frozen=True)
@@ -9,9 +25,7 @@ class SearchSettings:
     examined_an_object: int = 3
     looks_a_round: int = 32
     looks_an_examination: int = 2
-    patience: tuple[int, ...] = (3, 1, 3)  # rounds that may yield nothing, with no copy found, with one, and with more
-    least_strength: tuple[float, ...] = (0.1, 0.1, 0.04)  # of a proposal that is worth a first look, likewise
-    least_promise: tuple[float, ...] = (0.17, 0.19, 0.11)  # of a first look that is followed up, likewise
+    most_looks: int = 144  # in all, beyond which no object is owed any; so a large library stays quick
     second_copy: float = 0.45  # of the strongest proposal's strength
     compared_places: int = 6  # at which two versions of a photograph are compared
     worth_widening: float = 0.25  # the strength from which a place that verified nothing gets a wider look
