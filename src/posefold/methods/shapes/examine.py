@@ -87,10 +87,10 @@ def with_turns_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
         return _with_spins_tried(photo, _best_of(learned, photo, matcher, starts, standing, follow_all=True))
     least = EXAMINATION.turn_similarity * matcher.similarity_at(standing.pose)
     starts = [pose for pose in turned if matcher.similarity_at(pose) > least]
-    if learned.photographs and starts:  # shade lingers in their texture, and tips the merits towards the lit side
-        standing = _best_of(learned, photo, matcher, starts[:1], standing)
-    if starts:
+    if starts and learned.shape.is_plain:
         standing = _best_of(learned, photo, matcher, [standing.pose, *starts], standing)
+    elif starts:  # a print's age, or shade that lingers in it, tips the merits towards one side
+        standing = _best_of(learned, photo, matcher, starts, standing, follow_all=True)
     return _with_spins_tried(photo, standing)
 
 

@@ -39,6 +39,7 @@ from posefold.methods.shapes.settings import (
     FOR_FURTHER,
     FOR_SECOND,
     SEARCH,
+    TOGETHER,
     Effort,
 )
 from posefold.records import DEFAULT_MIN_SCORE
@@ -72,12 +73,12 @@ class Search:
         """Search until nothing more verifies, or until `most` objects are found for certain."""
         for finer in chain([[]], self._proposer.finer_places(self._farthest_found)):
             self._places += finer
-            if self._run_rounds(most):
+            if self._run_rounds(most, math.inf if is_only_view else TOGETHER.idle_rounds):
                 return
         if is_only_view:  # another view is a better second chance
             self._reconsider()
 
-    def _run_rounds(self, most: int | None) -> bool:
+    def _run_rounds(self, most: int | None, most_idle: float) -> bool:
         """Go on while the rounds find something, and say whether they have found enough."""
         idle, news = Counter[LearnedShape](), Counter[LearnedShape]()  # rounds without a find, and finds in the last
         looked, taken = Counter[LearnedShape](), Counter[LearnedShape]()  # looks in all rounds, and in the last
@@ -87,7 +88,7 @@ class Search:
             efforts = {one: _effort(one, copies[one]) for one in left}
             owed = [one for one in left if taken[one] and looked[one] < efforts[one].looks]
             owed = owed if looked.total() < SEARCH.most_looks else []
-            active = [one for one in left if idle[one] < efforts[one].rounds or one in owed]
+            active = [one for one in left if idle[one] < min(efforts[one].rounds, most_idle) or one in owed]
             if not active:
                 return False
             # Few objects share a round's work among them, and one whose copies keep coming gets more.

@@ -92,6 +92,7 @@ class TogetherSettings:
     most_error: float = 0.008  # the same, beyond which a view is refused and not corrected
     sure: float = 0.55  # the score from which a hypothesis may correct or contradict a camera
     settled: float = 0.6  # the score, in two views, from which the second need not try other turns
+    idle_rounds: int = 2  # at most, in each view; what one passes over, another may show better
     least_shared: float = 0.25  # of a view's sure copies, that others must confirm
     least_seed: float = 0.03  # the score from which one view's hypothesis is tried in all
     by_chance: float = -2.0  # the log odds of a candidate before its evidence, which views must not count twice
