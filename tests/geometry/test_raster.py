@@ -122,3 +122,7 @@ def test_shading_follows_lamberts_law():
     grey = replace(SQUARE, colours=np.full((4, 3), 200))
     rendering = render(grey, CAMERA, pose((0, 60, 0), (0, 0, 3)))
     assert rendering.lit(Light((0, 0, -1), ambient=0.25, diffuse=0.5))[62, 78].tolist() == [100] * 3
+
+
+def test_a_pose_that_is_not_a_number_draws_nothing():
+    assert not render(BOX, CAMERA, Pose.unchecked(np.eye(3), np.array([np.nan, 0, 1]))).mask.any()

@@ -154,6 +154,7 @@ def _nearest_faces(vertices: Array, faces: Array, matrix: Array, width: int, hei
             after, before = 0.0, last  # a face that reaches behind the camera may cover any pixel
             if vertices[vertex, 2] > 1e-9:
                 place = matrix[axis, axis] * vertices[vertex, axis] / vertices[vertex, 2] + matrix[axis, 2]
+                place = -1.0 if np.isnan(place) else place  # or the whole numbers would point anywhere
                 after, before = np.ceil(min(max(place, 0), last + 1)), np.floor(min(max(place, -1), last))
             bounds[vertex, 2 * axis], bounds[vertex, 2 * axis + 1] = after, before
     face_ids = np.full((height, width), -1, np.int32)

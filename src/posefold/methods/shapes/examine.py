@@ -44,10 +44,14 @@ class FirstLook(NamedTuple):
         return float(expit(self.cues @ fitted_weights("score")["promise"]))
 
 
-def first_look(learned: LearnedShape, photo: Photo, proposal: Proposal) -> FirstLook:
+def matcher_at(learned: LearnedShape, photo: Photo, proposal: Proposal) -> Matcher:
     rays = photo.camera.rays(proposal.centre + proposal.span / 2 * _CROSS)
     crop = Crop.around(rays[0], float(np.linalg.norm(rays[1:] - rays[0], axis=1).mean()), SIZE)
-    matcher = Matcher(learned, photo, crop)
+    return Matcher(learned, photo, crop)
+
+
+def first_look(learned: LearnedShape, photo: Photo, proposal: Proposal) -> FirstLook:
+    matcher = matcher_at(learned, photo, proposal)
     match = matcher.matches(1)[0]
     return FirstLook(learned, proposal, match, matcher, compare(learned, photo, match.camera_from_object))
 
@@ -65,7 +69,9 @@ def examine(photo: Photo, look: FirstLook) -> Hypothesis:
             break
         matches = matcher.matches(EXAMINATION.matches)
         rough = matches[0].camera_from_object
-    return _best_of(learned, photo, matcher, _close(matches))
+    best = _best_of(learned, photo, matcher, _close(matches))
+    # The new crop may favour a flip, and leave out a pose in which the comparer believed.
+    return _best_of(learned, photo, matcher, [first.moved], best) if first.near > EXAMINATION.believed else best
 
 
 def reconsider(photo: Photo, standing: Hypothesis) -> Hypothesis:

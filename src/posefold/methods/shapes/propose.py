@@ -24,6 +24,7 @@ _AMPLE_PATCHES = (
 )
 _COSTLY_PATCHES = 20_000  # of a level; the finest of 1920x1080 has fewer
 _SCENE_DEPTH = 2.5  # times as far as the farthest found object, up to which the costly levels are searched
+_SAME_LEVEL = 1.3  # the ratio of two pitches, below which the finer shows nothing new
 _JOINED = 0.3  # the strength from which two proposals may be parts of one copy
 _BLUR = 0.05  # spans, added to each vote's own error
 _SMALL_BY_CHANCE = 10  # patches added to a circle's, since a few agree by chance more often than many
@@ -60,7 +61,8 @@ class Proposer:
         pitch, (near, far) = self._first_pitch, self.distances.stated or (0, np.inf)
         while True:
             farthest = min(far, _SCENE_DEPTH * (farthest_found() or np.inf))
-            if pitch <= (finest := self._finest_pitch(replace(self.distances, stated=(near, farthest)))):
+            finest = self._finest_pitch(replace(self.distances, stated=(near, farthest)))
+            if pitch < _SAME_LEVEL * finest:
                 return
             pitch = max(pitch / 2, finest)
             yield self._places(survey(self.distances.photo.image, self._region, pitch, levels=1))

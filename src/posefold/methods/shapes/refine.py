@@ -65,7 +65,7 @@ def fine_fit_together(
 
 
 def last_fit_together(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose]) -> list[Fit]:
-    """Do the last round of `fine_fit_together`, which is all that a pose needs if several views have found it."""
+    """Do the last round of `fine_fit_together`, which is all that a pose needs if every view has found it."""
     native = max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
     size, this = _POLISH[1] if native > _LARGE else _FINE[1]
     return _one_round(shape, photos, poses, int(np.clip(native, _FINE[1][0], max(size, _LARGE))), this)

@@ -26,6 +26,7 @@ from posefold.methods.shapes.examine import (
     first_look,
     followed,
     judge_pose,
+    matcher_at,
     reconsider,
     with_turns_tried,
 )
@@ -64,8 +65,8 @@ class Search:
         places = sorted(self._places, key=lambda place: -place[1].strength)[: SEARCH.compared_places]
 
         def clarity(photo: Photo) -> float:
-            looks = parallel_map(lambda place: first_look(place[0], photo, place[1]), places)
-            return sum(look.match.similarity**3 for look in looks)  # the cube lets the true places decide
+            matches = parallel_map(lambda place: matcher_at(place[0], photo, place[1]).matches(1)[0], places)
+            return sum(match.similarity**3 for match in matches)  # the cube lets the true places decide
 
         return clarity(other) >= clarity(self.photo)
 
@@ -81,20 +82,20 @@ class Search:
     def _run_rounds(self, most: int | None, most_idle: float) -> bool:
         """Go on while the rounds find something, and say whether they have found enough."""
         idle, news = Counter[LearnedShape](), Counter[LearnedShape]()  # rounds without a find, and finds in the last
-        looked, taken = Counter[LearnedShape](), Counter[LearnedShape]()  # looks in all rounds, and in the last
+        looked = Counter[LearnedShape]()
         while True:
             copies = Counter(one.learned for one in self.found)
             left = dict.fromkeys([one for one, _ in self._places] + [look.learned for look in self._looks])
             efforts = {one: _effort(one, copies[one]) for one in left}
-            owed = [one for one in left if taken[one] and looked[one] < efforts[one].looks]
-            owed = owed if looked.total() < SEARCH.most_looks else []
+            open_to = {one for one, place in self._places if place.strength > efforts[one].least_strength}
+            owed = {one for one in open_to if looked[one] < efforts[one].looks and looked.total() < SEARCH.most_looks}
             active = [one for one in left if idle[one] < min(efforts[one].rounds, most_idle) or one in owed]
             if not active:
                 return False
             # Few objects share a round's work among them, and one whose copies keep coming gets more.
             share = min(-(-SEARCH.examined_a_round // len(active)), SEARCH.examined_an_object)
             quotas = Counter({one: share + (copies[one] > 1) * news[one] for one in active})
-            looked += (taken := self._look(quotas, copies))
+            looked += self._look(quotas, copies)
             self._examine(quotas, copies, SEARCH.examined_a_round + news.total())
             if most and sum(one.log_odds > EXAMINATION.certain for one in self.found) >= most:
                 return True

@@ -55,6 +55,7 @@ class ExaminationSettings:
     certain: float = 1.7  # log odds beyond which only a near tie in merit is still verified
     hopeless: float = -2.5  # the comparer's log odds that a pose is near, below which it is not followed
     worth_finishing: float = -1.5  # the same, from which a pose that has settled is aligned finely
+    believed: float = 0.0  # the same, from which a first look's pose is followed whatever the later matches are
     turn_similarity: float = 0.8  # of the standing pose's, from which a near symmetry is tried
     faces_right: float = 2.5  # log odds from the image alone, below which a plain shape is tried in every turn
     tied_merit: float = 0.09
@@ -92,7 +93,7 @@ class TogetherSettings:
     most_error: float = 0.008  # the same, beyond which a view is refused and not corrected
     sure: float = 0.55  # the score from which a hypothesis may correct or contradict a camera
     settled: float = 0.6  # the score, in two views, from which the second need not try other turns
-    idle_rounds: int = 2  # at most, in each view; what one passes over, another may show better
+    idle_rounds: int = 2  # in each view, but for looks that are owed; what one passes over, another may show better
     least_shared: float = 0.25  # of a view's sure copies, that others must confirm
     least_seed: float = 0.03  # the score from which one view's hypothesis is tried in all
     by_chance: float = -2.0  # the log odds of a candidate before its evidence, which views must not count twice

@@ -116,7 +116,7 @@ def _fitted(rig: Rig, searches: Sequence[Search], seed: Seed) -> Copy:
     agreeing = {at: one for at, one in own.items() if one and (one.score > 0.5 or at == seed.view)}
     poses = [rig.cameras[at] @ rig.fused(agreeing)[0] for at in views]
     photos = [searches[at].around_pose(learned, pose) for at, pose in zip(views, poses, strict=True)]
-    seen, align = {}, last_fit_together if len(agreeing) > 1 else fine_fit_together
+    seen, align = {}, last_fit_together if len(agreeing) == len(views) > 1 else fine_fit_together
     for at, photo, fit in zip(views, photos, align(learned.shape, photos, poses), strict=True):
         if (
             (before := own[at])
