@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import cv2
 import numpy as np
@@ -31,7 +31,9 @@ class Crop:
         """Find the square of `size` pixels that spans `radius` each way from `centre`, a point in camera axes."""
         focal = float(size / 2 * np.linalg.norm(centre) / radius)
         camera = Camera(focal, focal, (size - 1) / 2, (size - 1) / 2, size, size)
-        return cls(camera, Pose(rotation_from_vector([0, 0, np.radians(roll)])) @ aim_at(centre))
+        return cls(
+            camera, Pose(rotation_from_vector([0, 0, np.radians(roll)])) @ aim_at(centre) if roll else aim_at(centre)
+        )
 
     @classmethod
     def holding(cls, centre: Array, radius: float, camera: Camera, fineness: float, largest: int) -> "Crop":
@@ -43,6 +45,13 @@ class Crop:
             corners = camera.rays([(x, y) for x in (-1, camera.width) for y in (-1, camera.height)])
             towards, tangent = np.array([0.0, 0.0, 1.0]), np.tan(min(np.arccos(corners[:, 2].min()), 1.35))
         return cls.around(towards, tangent, int(np.clip(2 * fineness * camera.fx * tangent, 64, largest)))
+
+    @cached_property
+    def rays_from_pixels(self) -> Array:
+        """The 3x3 matrix from the crop's homogeneous pixels to directions in the real camera's axes."""
+        own = self.camera
+        unprojection = np.array([[1, 0, -own.cx], [0, 1, -own.cy], [0, 0, own.fx]]) / own.fx
+        return np.asarray(self.crop_from_camera.rotation.T @ unprojection)
 
     def meets(self, other: "Crop") -> bool:
         """Say whether the two can show anything in common."""
@@ -56,8 +65,7 @@ class Crop:
 
     def source_pixels(self, camera: Camera, pixels: Array) -> Array:
         """Tell where these pixels of the crop lie in the real camera's image."""
-        rotation, own = self.crop_from_camera.rotation, self.camera
-        return camera.project(np.subtract(pixels, (own.cx, own.cy)) @ (rotation[:2] / own.fx) + rotation[2])
+        return camera.project(pixels @ self.rays_from_pixels[:, :2].T + self.rays_from_pixels[:, 2])
 
 
 class Photo:
@@ -83,8 +91,7 @@ class Photo:
         known = np.zeros((size, size), np.float32)
         for own, ranges in self.occluders:
             if own.meets(crop):
-                turn = own.crop_from_camera.rotation @ crop.crop_from_camera.rotation.T
-                own_from_crop = own.camera.matrix @ turn @ np.linalg.inv(crop.camera.matrix)
+                own_from_crop = own.camera.matrix @ own.crop_from_camera.rotation @ crop.rays_from_pixels
                 flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
                 known = np.maximum(known, cv2.warpPerspective(ranges, own_from_crop, (size, size), flags=flags))
         return known
@@ -112,6 +119,8 @@ class Photo:
     def covers(self, crop: Crop) -> Array:
         """Say which pixels of the crop lie inside the image."""
         size, cells = crop.camera.width, 42
+        if self.camera.is_ideal and self.sees(crop, size * pixel_grid(2)).all():
+            return np.ones((size, size), bool)
         inside = self.sees(crop, (pixel_grid(cells) + 0.5) * size / cells - 0.5)
         return np.asarray(cv2.resize(inside.view(np.uint8), (size, size), interpolation=cv2.INTER_NEAREST) > 0)
 
@@ -150,6 +159,6 @@ def _warped(image: Array, camera: Camera, crop: Crop, interpolation: int, border
     if not camera.is_ideal:
         sources = crop.source_pixels(camera, pixel_grid(*size)).astype(np.float32)
         return np.asarray(cv2.remap(image, sources, None, interpolation, borderMode=border))
-    image_from_crop = camera.matrix @ crop.crop_from_camera.rotation.T @ np.linalg.inv(crop.camera.matrix)
+    image_from_crop = camera.matrix @ crop.rays_from_pixels
     flags = interpolation | cv2.WARP_INVERSE_MAP
     return np.asarray(cv2.warpPerspective(image, image_from_crop, size, flags=flags, borderMode=border))

@@ -13,6 +13,7 @@ from scipy.special import expit
 
 from posefold.alignment.keypoints import WeighedCorrespondences
 from posefold.alignment.solver import Prior, centred, solve, uncentred
+from posefold.compute import compiled
 from posefold.features.runtime import Graph, open_graph
 from posefold.geometry import Array, Pose, Rendering, render
 from posefold.geometry.crop import Crop, Photo
@@ -119,13 +120,27 @@ def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose, margi
     has_colour = mask & (not shape.is_plain)
     if learned.photographs:  # a side that none of them showed has no known colour
         has_colour &= ~learned.photographs.surface.unseen_in(rendering)
-    albedo = rendering.albedo * (has_colour / np.float32(255))[..., None]
-    relief = (rendering.depth - distance) * mask / np.float32(shape.radius)
-    inputs = {
-        "photo": np.dstack([image * (inside / np.float32(255))[..., None], hidden]),
-        "drawing": np.dstack([albedo, has_colour, mask, rendering.normals[..., :2], relief]),
-    }
+    seen = cv2.merge([cv2.copyTo(image, inside.view(np.uint8)), 255 * hidden.view(np.uint8)]) * np.float32(1 / 255)
+    drawing = _drawing_layers(rendering.albedo, has_colour, rendering.normals, rendering.depth, distance, shape.radius)
+    inputs = {"photo": seen, "drawing": drawing}
     cells, verdicts = load_comparer().run(None, inputs)
     return Comparison(
         learned, camera_from_object, crop, image, rendering, has_colour, hidden, cells, *map(float, verdicts)
     )
+
+
+@compiled
+def _drawing_layers(
+    albedo: Array, has_colour: Array, normals: Array, depth: Array, distance: float, radius: float
+) -> Array:
+    """Give what the network is shown of a drawing: colour, where that is known, the mask, two of the normal, relief."""
+    layers = np.zeros((SIZE, SIZE, 8), np.float32)
+    for row in range(SIZE):
+        for column in range(SIZE):
+            if depth[row, column]:
+                pixel, is_known = layers[row, column], has_colour[row, column]
+                for channel in range(3):
+                    pixel[channel] = is_known * albedo[row, column, channel] / 255
+                pixel[3], pixel[4], pixel[5], pixel[6] = is_known, 1, normals[row, column, 0], normals[row, column, 1]
+                pixel[7] = (depth[row, column] - distance) / radius
+    return layers
