@@ -30,7 +30,7 @@ WITHOUT = {
     "the comparer's occluders": patch.object(comparer, "_HIDDEN", 0),
     "a second chance": patch.object(search.Search, "_reconsider", lambda self: None),
     "near symmetries": patch.object(search.Search, "try_turns", lambda *_, **__: None),
-    "the polish": patch.object(refine, "_POLISH", ()),
+    "the polish": patch.object(refine, "_WORTH_POLISHING", float("inf")),
 }
 
 

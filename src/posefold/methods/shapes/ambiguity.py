@@ -21,10 +21,12 @@ from posefold.compute import parallel_map
 from posefold.fitted import fitted_weights
 from posefold.geometry import Array, Pose, Shape, render
 from posefold.geometry.crop import Photo
+from posefold.methods.shapes.comparer import compare
+from posefold.methods.shapes.examine import settle
 from posefold.methods.shapes.framing import frame_object
 from posefold.methods.shapes.hypothesis import Hypothesis, are_near
 from posefold.methods.shapes.learn import display_colour
-from posefold.methods.shapes.refine import fine_fit, native_size, rough_fit
+from posefold.methods.shapes.refine import fine_fit, native_size
 from posefold.methods.shapes.search import Search, survivors
 from posefold.methods.shapes.settings import EXAMINATION, SEARCH
 
@@ -111,27 +113,18 @@ def differences(photo: Photo, first: Placed, second: Placed) -> Array:
     return np.arcsinh([borne_out / 15, missed / 15, scale**2 * (one.agreement - two.agreement)[differ].sum() / 80])
 
 
-def differences_from_mirror_image(photo: Photo, hypothesis: Hypothesis) -> Array | None:
-    """Give `differences` from the mirror image that fits best, or None if the object is too small to tell."""
-    shape, pose = hypothesis.learned.shape, hypothesis.pose
-    mirrors = hypothesis.learned.mirror_images
-    if not mirrors or native_size(shape, photo, pose) < EXAMINATION.mirror_pixels:
-        return None
-    fits = [rough_fit(mirror, photo, pose) for mirror in mirrors]
-    best = int(np.argmax([fit.evidence() for fit in fits]))
-    if fits[best].evidence() < rough_fit(shape, photo, pose).evidence() - EXAMINATION.close_merit / 2:
-        return None
-    return differences(
-        photo,
-        (shape, pose),
-        (mirrors[best], fine_fit(mirrors[best], photo, fits[best].camera_from_object).camera_from_object),
-    )
-
-
 def _mirror_log_odds(photo: Photo, best: Hypothesis) -> float:
     """Give the log odds that the photograph shows the object's mirror image."""
-    cues = differences_from_mirror_image(photo, best)
-    against = np.inf if cues is None else float(cues @ fitted_weights("score")["mirror"])
+    learned, pose = best.learned, best.pose
+    if not learned.mirror_images or native_size(learned.shape, photo, pose) < EXAMINATION.mirror_pixels:
+        return -np.inf
+    tried = (compare(replace(learned, shape=mirror), photo, pose) for mirror in learned.mirror_images)
+    likest = settle(photo, max(tried, key=lambda one: one.near))
+    if likest.right < EXAMINATION.mirror_right:
+        return -np.inf
+    mirror = likest.learned.shape
+    aligned = fine_fit(mirror, photo, likest.moved, likest.prior).camera_from_object
+    against = float(differences(photo, (learned.shape, pose), (mirror, aligned)) @ fitted_weights("score")["mirror"])
     # Most objects are their own mirror image, so only clear evidence for the other hand counts.
     return -np.inf if against > -EXAMINATION.mirror_prior / 2 else -2 * (against + EXAMINATION.mirror_prior)
 

@@ -130,7 +130,7 @@ def _with_spins_tried(photo: Photo, standing: Hypothesis) -> Hypothesis:
 
 def followed(learned: LearnedShape, photo: Photo, start: Pose) -> Hypothesis:
     """Give the hypothesis that a pose leads to, if that is at most a little off."""
-    return _finished(photo, start, _settled(photo, compare(learned, photo, start)))
+    return _finished(photo, start, settle(photo, compare(learned, photo, start)))
 
 
 def judge_pose(learned: LearnedShape, photo: Photo, fit: Fit, matcher: Matcher | None = None) -> Hypothesis:
@@ -142,7 +142,7 @@ def judge_pose(learned: LearnedShape, photo: Photo, fit: Fit, matcher: Matcher |
     return verify(photo, comparison, matcher, fit)
 
 
-def _settled(photo: Photo, comparison: Comparison) -> Comparison:
+def settle(photo: Photo, comparison: Comparison) -> Comparison:
     """Let the comparer move the pose until its steps are short, or it gives up."""
     for _ in range(EXAMINATION.steps - 1):
         if comparison.near > EXAMINATION.hopeless and comparison.shift > EXAMINATION.settled:
@@ -192,7 +192,7 @@ def _best_of(
         first = compare(learned, photo, start)
         if best is not None and not is_new(first.moved):
             continue
-        if (settled := _settled(photo, first)).near < EXAMINATION.worth_finishing:
+        if (settled := settle(photo, first)).near < EXAMINATION.worth_finishing:
             hypothesis = verify(photo, first, matcher, fits[index])
         else:
             hypothesis = _finished(photo, start, settled, matcher)

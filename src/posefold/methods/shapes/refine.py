@@ -21,9 +21,10 @@ from posefold.methods.shapes.framing import frame_object
 _ROUGH = 80, Pass(9, (5, 3, 1.5))
 _FINE = (112, Pass(8, (3, 1.5, 1), 12)), (144, Pass(5, (1.5, 0.8), 6))
 _NEAR = 160, Pass(3, (1.2, 0.8), edges=600)
-_POLISH = (256, Pass(8, (2, 1.2, 0.8), 16)), (400, Pass(3, (1, 0.6)))
+_POLISH, _LAST = Pass(5, (1.5, 0.8, 0.6), 16, 400), Pass(4, (1.2, 0.7))  # in crops that follow the image's resolution
 _WORTH_POLISHING = 0.2  # nats of evidence an edge
-_LARGE = 200  # pixels across a crop, from which the second polish is worth its time
+_MOST_GROWTH, _LARGEST = 2.4, 400  # of a crop from one round to the next, and its pixels across
+_PLAIN_ZOOM = 1.5  # at the image's own resolution, the two edges of a step or a bevel are often drawn as one
 _MARGIN = 1.3
 _PLACING = 48  # pixels across the crop in which a pose is moved to the sensed depth
 
@@ -51,29 +52,31 @@ def fine_fit_together(
 ) -> list[Fit]:
     """Align one pose, given in each camera. Go on to the images' own resolution, if the fit is worth it.
 
-    `prior` is in the first camera's axes.
+    `prior` is the comparer's, in the first camera's axes. The comparer has then done the coarsest round's work.
     """
-    for size, this in _FINE:
+    for size, this in _FINE[1:] if prior else _FINE:
         fits = _one_round(shape, photos, poses, size, this, prior)
         poses = [fit.camera_from_object for fit in fits]
-    native = max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
-    if max(fit.evidence() for fit in fits) > _WORTH_POLISHING and native > 1.15 * size:
-        for size, this in _POLISH if native > _LARGE else _POLISH[:1]:
-            poses = [fit.camera_from_object for fit in fits]
-            fits = _one_round(shape, photos, poses, min(size, native), this, prior)
+    finest = min(_finest_native(shape, photos, poses) * (_PLAIN_ZOOM if shape.is_plain else 1), _LARGEST)
+    while finest > 1.15 * size and max(fit.evidence() for fit in fits) > _WORTH_POLISHING:
+        size = int(min(finest, _MOST_GROWTH * size))
+        fits = _one_round(shape, photos, [fit.camera_from_object for fit in fits], size, _POLISH, prior)
     return fits
 
 
 def last_fit_together(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose]) -> list[Fit]:
-    """Do the last round of `fine_fit_together`, which is all that a pose needs if every view has found it."""
-    native = max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
-    size, this = _POLISH[1] if native > _LARGE else _FINE[1]
-    return _one_round(shape, photos, poses, int(np.clip(native, _FINE[1][0], max(size, _LARGE))), this)
+    """Align in one fine round, which is all that a pose needs if every view has found it."""
+    size = int(np.clip(_finest_native(shape, photos, poses), _FINE[1][0], _LARGEST))
+    return _one_round(shape, photos, poses, size, _LAST)
 
 
 def native_size(shape: Shape, photo: Photo, camera_from_object: Pose) -> int:
     """Give the size of the crop whose pixels are the photograph's."""
     return int(2 * photo.camera.fx / frame_object(shape, camera_from_object, 2, _MARGIN).camera.fx)
+
+
+def _finest_native(shape: Shape, photos: Sequence[Photo], poses: Sequence[Pose]) -> int:
+    return max(native_size(shape, photo, pose) for photo, pose in zip(photos, poses, strict=True))
 
 
 def _placed(shape: Shape, photo: Photo, pose: Pose) -> Pose:

@@ -65,6 +65,7 @@ class ExaminationSettings:
     compared: float = 3.0  # log odds behind the best pose, within which a rival is compared with it pixel by pixel
     ruled_out: float = 3.0  # log odds behind the best pose, beyond which a rival is no alternative
     mirror_pixels: int = 110  # across an object, below which its edges cannot tell a mirror image
+    mirror_right: float = 0.5  # the comparer's log odds that a mirror image fits, from which the edges are asked
     mirror_prior: float = 2.0  # log odds against meeting a mirror image that was not learned
     hull_margin: float = 1.9  # a shape from photographs is judged in a wider crop, where its faults span fewer pixels
     hint: float = 3.0  # log odds for a mesh whose one display colour is the colour seen, and against one whose is not
