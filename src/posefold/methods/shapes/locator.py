@@ -85,7 +85,8 @@ class ShapeLocator:
 
     def _run(self, search: Search, asked: Sequence[LearnedShape], query: Query, *, is_only_view: bool) -> None:
         search.run(query.most, is_only_view=is_only_view)
-        for learned in asked:
+        simple = [one for one in asked if self._outlines[one.known.name].suits_shape]
+        for learned in simple if len(simple) <= SEARCH.small_library else []:  # each takes a pass over the image
             if all(one.learned is not learned for one in search.found):
                 self._add_by_outline(search, learned)
         add_by_pattern(search, asked)

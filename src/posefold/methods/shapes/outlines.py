@@ -36,7 +36,7 @@ class OutlineSearch:
         self._shape, self._symmetry = shape, symmetry
 
     @cached_property
-    def _suits_shape(self) -> bool:
+    def suits_shape(self) -> bool:
         """Whether it is a plain solid of few distinct views that fills its convex hull."""
         shape, symmetry = self._shape, self._symmetry
         if not (shape.is_plain and (len(symmetry.discrete) >= 3 or len(symmetry.axes) == 1)):
@@ -46,7 +46,7 @@ class OutlineSearch:
 
     def find(self, photo: Photo) -> list[Fit]:
         """Find only what is in full view: most of its outline, and creases that tell it from a flat picture."""
-        if not (self._suits_shape and self._templates[0]):
+        if not (self.suits_shape and self._templates[0]):
             return []
         levels = parallel_map(partial(self._candidates, photo), _SIZES)
         rough = [fit for level in levels for fit in level if not _looks_flat(fit.edges, fit.camera_from_object)]

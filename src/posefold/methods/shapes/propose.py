@@ -1,6 +1,7 @@
 """Where an object may be: each patch of the survey votes for the circle around it, as in a Hough transform."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -34,7 +35,7 @@ _SMALL_BY_CHANCE = 10  # patches added to a circle's, since a few agree by chanc
 class Proposal:
     centre: Array  # pixel
     span: float  # pixels across the crop that would frame the object
-    strength: float  # about the share of the object that votes for it, so it compares between objects
+    strength: float  # about the share of the object that votes for it
     voters: Array  # (n, 2) pixels
 
 
@@ -85,6 +86,20 @@ class Proposer:
         return [(one, proposal) for one, own in zip(self.asked, proposals, strict=True) for proposal in own]
 
 
+def in_turn(places: list[Place]) -> list[Place]:
+    """Put the strongest first. Plain and coloured objects take turns by their numbers, since their strengths differ.
+
+    The head of a plain mesh takes almost any thing for its own.
+    """
+    objects, ranks = Counter(one.shape.is_plain for one in {one for one, _ in places}), Counter[bool]()
+
+    def turn(place: Place) -> float:
+        ranks[is_plain := place[0].shape.is_plain] += 1
+        return ranks[is_plain] / objects[is_plain]
+
+    return sorted(sorted(places, key=lambda place: -place[1].strength), key=turn)
+
+
 def propose(learned: LearnedShape, survey: Survey, distances: Distances) -> list[Proposal]:
     """List the places strongest first. A patch has no vote for a size that its distance rules out."""
     probabilities, ways, spans, errors = learned.head(survey.descriptors)
@@ -95,8 +110,8 @@ def propose(learned: LearnedShape, survey: Survey, distances: Distances) -> list
     pitches, voters = survey.pitches[voting], survey.centres[voting]
     weights = probabilities[voting] ** 2 / (learned.fill * spans[voting] ** 2 + _SMALL_BY_CHANCE)
     ways, spans = without_shrinkage(ways[voting], spans[voting])
-    votes = np.column_stack([voters + ways * pitches[:, None], spans * pitches])
-    peaks, owners = _peaks(votes, weights.astype(float), errors[voting].astype(float) + _BLUR)
+    votes = np.array([*(voters.T + ways.T * pitches), spans * pitches, 1 / (errors[voting] + _BLUR)], np.float32)
+    peaks, owners = _peaks(votes, weights.astype(np.float32))
     proposals = [Proposal(peak[:2], peak[2], peak[3], voters[owners == index]) for index, peak in enumerate(peaks)]
     proposals.sort(key=lambda proposal: -proposal.strength)
     return sorted(proposals + _joined(proposals), key=lambda proposal: -proposal.strength)
@@ -115,37 +130,46 @@ def _joined(proposals: list[Proposal]) -> list[Proposal]:
 
 
 @compiled
-def _agreement(votes: Array, errors: Array, vote: int, x: float, y: float, span: float) -> float:
+def _agreement(votes: Array, vote: int, x: np.float32, y: np.float32, span: np.float32) -> np.float32:
     """Say how well a vote suits a circle, from 0 to 1. A vote that is unsure of itself suits any a little."""
-    reach = errors[vote] * span
-    gap = ((votes[vote, 0] - x) ** 2 + (votes[vote, 1] - y) ** 2) / reach**2
-    gap += ((votes[vote, 2] - span) / (votes[vote, 2] + span) / errors[vote]) ** 2
-    return float(max(1 - gap / 9, 0.0) ** 2 * 2 * _BLUR / errors[vote])
+    own_x, own_y, own_span, sureness = votes[0, vote], votes[1, vote], votes[2, vote], votes[3, vote]
+    gap = ((own_x - x) ** 2 + (own_y - y) ** 2) / (span * span) + ((own_span - span) / (own_span + span)) ** 2
+    nearness = max(np.float32(1) - gap * sureness * sureness * np.float32(1 / 9), np.float32(0))
+    return np.float32(nearness * nearness * np.float32(2 * _BLUR) * sureness)
 
 
 @compiled
-def _peaks(votes: Array, weights: Array, errors: Array) -> tuple[Array, Array]:
-    """Find the modes (x, y, span, strength) by mean shift, densest first. Each uses up the votes that agree with it."""
-    count = len(votes)
-    peaks, owners, densities, found = np.zeros((count, 4)), np.full(count, -1), np.zeros(count), 0
-    for seed in range(count):
-        x, y, span = votes[seed]
-        for vote in range(count):
-            densities[seed] += weights[vote] * _agreement(votes, errors, vote, x, y, span)
+def _peaks(votes: Array, weights: Array) -> tuple[Array, Array]:
+    """Find the modes (x, y, span, strength) by mean shift, densest first. Each uses up the votes that agree with it.
+
+    The votes' rows are x, y, span and the inverse of the error. In single precision, the loops are vectorised.
+    """
+    count, (xs, ys, spans) = len(weights), (votes[0], votes[1], votes[2])
+    peaks, owners, found = np.zeros((count, 4)), np.full(count, -1), 0
+    densities, shares = np.zeros(count, np.float32), np.zeros(count, np.float32)
+    for vote in range(count):
+        _add_density(densities, votes, vote, weights[vote])
     while count and densities.max() > _LEAST_STRENGTH:
         densest = densities.argmax()
-        peak, shares, densities[densest] = peaks[found], np.zeros(count), 0
-        peak[:3] = votes[densest]
+        x, y, span, densities[densest] = xs[densest], ys[densest], spans[densest], 0
         for _ in range(4):
+            total, sum_x, sum_y, sum_span = np.float32(1e-12), np.float32(0), np.float32(0), np.float32(0)
             for vote in range(count):
-                shares[vote] = weights[vote] * _agreement(votes, errors, vote, peak[0], peak[1], peak[2])
-            peak[3] = shares.sum() + 1e-12
-            for axis in range(3):
-                peak[axis] = (shares * votes[:, axis]).sum() / peak[3]
-        for used in np.flatnonzero(shares > 0.15 * weights * 2 * _BLUR / errors):
-            for other in range(count):
-                x, y, span = votes[other]
-                densities[other] -= weights[used] * _agreement(votes, errors, int(used), x, y, span)
-            owners[used], weights[used] = found, 0
-        found += peak[3] > _LEAST_STRENGTH
+                share = shares[vote] = weights[vote] * _agreement(votes, vote, x, y, span)
+                total, sum_span = total + share, sum_span + share * spans[vote]
+                sum_x, sum_y = sum_x + share * xs[vote], sum_y + share * ys[vote]
+            x, y, span = sum_x / total, sum_y / total, sum_span / total
+        for vote in range(count):
+            if shares[vote] > 0.15 * weights[vote] * 2 * _BLUR * votes[3, vote]:
+                _add_density(densities, votes, vote, -weights[vote])
+                owners[vote], weights[vote] = found, 0
+        peaks[found, 0], peaks[found, 1], peaks[found, 2], peaks[found, 3] = x, y, span, total
+        found += total > _LEAST_STRENGTH
     return peaks[:found], owners
+
+
+@compiled
+def _add_density(densities: Array, votes: Array, vote: int, weight: np.float32) -> None:
+    """Add one vote's support to the circles of all."""
+    for other in range(len(densities)):
+        densities[other] += weight * _agreement(votes, vote, votes[0, other], votes[1, other], votes[2, other])

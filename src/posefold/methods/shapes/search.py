@@ -32,7 +32,7 @@ from posefold.methods.shapes.examine import (
 )
 from posefold.methods.shapes.hypothesis import Hypothesis
 from posefold.methods.shapes.learn import LearnedShape
-from posefold.methods.shapes.propose import Place, Proposal, Proposer
+from posefold.methods.shapes.propose import Place, Proposal, Proposer, in_turn
 from posefold.methods.shapes.settings import (
     EXAMINATION,
     FOR_FIRST,
@@ -62,7 +62,7 @@ class Search:
 
     def is_clearer_in(self, other: Photo) -> bool:
         """Say whether the strongest places match their templates better in another version of the photograph."""
-        places = sorted(self._places, key=lambda place: -place[1].strength)[: SEARCH.compared_places]
+        places = in_turn(self._places)[: SEARCH.compared_places]
 
         def clarity(photo: Photo) -> float:
             matches = parallel_map(lambda place: matcher_at(place[0], photo, place[1]).matches(1)[0], places)
@@ -95,12 +95,14 @@ class Search:
             # Few objects share a round's work among them, and one whose copies keep coming gets more.
             share = min(-(-SEARCH.examined_a_round // len(active)), SEARCH.examined_an_object)
             quotas = Counter({one: share + (copies[one] > 1) * news[one] for one in active})
-            looked += self._look(quotas, copies)
+            looked += (taken := self._look(quotas, copies))
             self._examine(quotas, copies, SEARCH.examined_a_round + news.total())
             if most and sum(one.log_odds > EXAMINATION.certain for one in self.found) >= most:
                 return True
             news = Counter(one.learned for one in self.found) - copies
-            idle = Counter({one: 0 if news[one] else idle[one] + 1 for one in left})
+            # An object for which the round had no room waits, as long as others are being found.
+            is_full = bool(news) and taken.total() >= SEARCH.looks_a_round
+            idle = Counter({one: 0 if news[one] else idle[one] + (one in taken or not is_full) for one in left})
 
     def _farthest_found(self) -> float | None:
         sure = (one for one in self.found if one.log_odds > EXAMINATION.certain)
@@ -157,28 +159,32 @@ class Search:
 
     def _look(self, quotas: Counter[LearnedShape], copies: Counter[LearnedShape]) -> Counter[LearnedShape]:
         """Take first looks at the strongest places, and count them."""
-        self._places = sorted(self._unexplained(self._places), key=lambda place: -place[1].strength)
+        places, self._places = in_turn(self._places), []
         taken, chosen = Counter[LearnedShape](), list[Place]()
-        for learned, proposal in self._places:
-            # Every object gets a look at its best place. A second copy must stand out nearly as the first did.
-            best = self._strongest.setdefault(learned, proposal)
+        for learned, proposal in places:
+            # An object's best place is worth a look, however weak. A second copy must stand out nearly as that did.
+            best = self._strongest.get(learned, proposal)
             least = _effort(learned, copies[learned]).least_strength
             least = max(least, SEARCH.second_copy * best.strength * (copies[learned] == 1))
             has_room = taken[learned] < SEARCH.looks_an_examination * quotas[learned]
             is_in_budget = len(chosen) < SEARCH.looks_a_round or copies[learned] > 1
-            if proposal is best or (has_room and is_in_budget and proposal.strength > least):
+            if not (is_in_budget and (proposal is best or (has_room and proposal.strength > least))):
+                self._places.append((learned, proposal))
+            elif not self._is_explained(learned, proposal):
                 chosen.append((learned, proposal))
+                self._strongest[learned] = best
                 taken[learned] += 1
-        self._places = [place for place in self._places if place not in chosen]
         self._looks += parallel_map(lambda place: first_look(place[0], self._behind_for(place), place[1]), chosen)
         return taken
 
     def _examine(self, quotas: Counter[LearnedShape], copies: Counter[LearnedShape], budget: int) -> None:
-        looks = sorted(self._unexplained(self._looks), key=lambda look: -look.promise)
+        looks = [look for look in self._looks if not self._is_explained(look.learned, look.proposal)]
+        looks.sort(key=lambda look: -look.promise)
         tried, chosen = {one.learned for one in self.hypotheses}, list[FirstLook]()
+        is_small = len(self._proposer.asked) <= SEARCH.small_library
         for look in looks:
             own = [one.proposal for one in chosen if one.learned is look.learned]
-            is_first = not (own or look.learned in tried)
+            is_first = is_small and not (own or look.learned in tried)
             is_promising = is_first or look.promise > _effort(look.learned, copies[look.learned]).least_promise
             # A place that overlaps one in hand waits for the next round, in which that may have explained it.
             is_apart = not any(_overlap(one, look.proposal) for one in own)
@@ -212,11 +218,8 @@ class Search:
 
         self._exchange(doubtful := self._doubtful(), parallel_map(again, doubtful))
 
-    def _unexplained(self, items: list[Item]) -> list[Item]:
-        """Drop what found objects account for. Another object may still challenge one for its very place."""
-        return [item for item in items if not self._is_explained(*item[:2])]
-
     def _is_explained(self, learned: LearnedShape, proposal: Proposal) -> bool:
+        """Say whether found objects account for a place. Another object may still challenge one for its very place."""
         explained = 0.0
         for one in self.found:
             centre, span = self._circle(one)

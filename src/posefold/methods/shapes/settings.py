@@ -26,6 +26,7 @@ class SearchSettings:
     looks_a_round: int = 32
     looks_an_examination: int = 2
     most_looks: int = 144  # in all, beyond which no object is owed any; so a large library stays quick
+    small_library: int = 16  # objects, up to which each has its best look examined, and its outline sought
     second_copy: float = 0.45  # of the strongest proposal's strength
     compared_places: int = 6  # at which two versions of a photograph are compared
     worth_widening: float = 0.25  # the strength from which a place that verified nothing gets a wider look
