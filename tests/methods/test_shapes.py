@@ -18,7 +18,7 @@ from posefold.methods.shapes import propose
 from posefold.methods.shapes.examine import judge_pose, reconsider, reversed_in_depth, with_turns_tried
 from posefold.methods.shapes.learn import learn_shape
 from posefold.methods.shapes.model import TemplateSet
-from posefold.methods.shapes.near_symmetry import largest_plates
+from posefold.methods.shapes.near_symmetry import barrel_turns, largest_plates
 from posefold.methods.shapes.refine import near_fit, refine
 from posefold.records import Box, KnownObject, no_progress
 from posefold.synthetic.clutter import clutter
@@ -343,3 +343,13 @@ def test_a_copy_takes_in_what_lies_on_its_surface_and_not_what_lies_in_front(lib
     part = replace(whole, ranges=whole.ranges * (np.arange(len(whole.ranges)) < len(whole.ranges) // 2))
     assert whole.takes_in(part)
     assert not whole.takes_in(replace(part, ranges=0.85 * part.ranges))
+
+
+def test_a_shaft_with_a_branch_is_turned_about_the_shaft_and_a_bracket_about_nothing():
+    shaft = trimesh.creation.cylinder(0.01, segment=[(0.02, 0.03, 0), (0.02, 0.03, 0.08)])
+    branch = trimesh.creation.box(bounds=[(0.025, 0.022, 0.05), (0.06, 0.038, 0.066)])
+    turns = barrel_turns(Shape((both := shaft + branch).vertices, both.faces), list(np.eye(3)))
+    assert [round(turn.degrees_to(Pose())) for turn in turns] == [60, 120, 180, 120, 60]
+    on_axis = np.array([(0.02, 0.03, 0), (0.02, 0.03, 0.08)])
+    assert all(turn.apply(on_axis) == pytest.approx(on_axis, abs=3e-4) for turn in turns)
+    assert not barrel_turns(l_bracket(), list(np.eye(3)))

@@ -77,8 +77,11 @@ def decide(photo: Photo, standing: Hypothesis, other_objects: list[Hypothesis]) 
     contenders = [replace(best, log_odds=standing.log_odds), *other_objects]
     behind = [_hint(photo, one) - _hint(photo, best) - advantage(photo, contenders[0], one) for one in other_objects]
     identity = softmax([0, *behind, _mirror_log_odds(photo, best)])[0]
-    # A pose that may be turned round is still reported, but a robot should take a sure one first.
-    return Decision(best, float(standing.score * identity * (0.6 + 0.4 * shares.max())), alternatives)
+    # A pose that may be turned round is still reported, but a robot should take a sure one first. If something hides
+    # the difference, the doubt counts for more: that will show from elsewhere, or once the thing on top is gone.
+    share = float(shares.max())
+    sureness = 0.6 + 0.4 * share if best.visible > EXAMINATION.in_full_view else share**2
+    return Decision(best, float(standing.score * identity * sureness), alternatives)
 
 
 def advantage(photo: Photo, one: Hypothesis, other: Hypothesis) -> float:

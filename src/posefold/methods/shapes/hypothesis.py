@@ -50,6 +50,11 @@ class Hypothesis:
         return np.asarray((cv2.resize(self.visibility, (SIZE, SIZE)) > 0.5) & (self.ranges > 0) & ~self.hidden)
 
     @property
+    def visible(self) -> float:
+        """The share of the object that shows."""
+        return float(self.shown.sum() / max(np.count_nonzero(self.ranges), 1))
+
+    @property
     def in_the_open(self) -> float:
         """The share of the object that nothing known hides."""
         return float(np.count_nonzero(self.ranges[~self.hidden]) / max(int(np.count_nonzero(self.ranges)), 1))

@@ -170,5 +170,4 @@ def _record(camera: Camera, decision: Decision, covariance: Array, turn: Pose | 
         covariance = covariance + share * np.outer(step, step)
     detection = pose_detection(known, camera, pose @ turn if turn else canonical_pose(known, pose), score, covariance)
     others = tuple(canonical_pose(known, one) for one, _ in alternatives)
-    visible = float(best.shown.sum() / max(np.count_nonzero(best.ranges), 1))
-    return replace(detection, visible=visible, alternatives=others, mask=best.mask_in(camera, detection.box))
+    return replace(detection, visible=best.visible, alternatives=others, mask=best.mask_in(camera, detection.box))

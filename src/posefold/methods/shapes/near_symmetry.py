@@ -18,7 +18,8 @@ _LEAST_PLATE_ALIKE, _LEAST_MIRRORED = 0.85, 0.3
 _MOST_TURNS, _MOST_MIRRORS = 8, 3
 _DISTINCT_DEGREES, _ROUND_DEGREES = 20, 35
 _SPINS = 6, -6, 12, -12, 18, -18, 24, -24, 30  # degrees; alignment finds a bolt hole from about three away
-_LEAST_PLATE = 0.15  # of the surface
+_LEAST_PLATE, _LEAST_BARREL = 0.15, 0.35  # of the surface
+_ON_AXIS = 0.03  # radii by which a barrel's normals may miss its axis
 
 
 class Plate(NamedTuple):
@@ -69,7 +70,7 @@ def near_symmetries(shape: Shape, symmetry: Symmetry, templates: TemplateSet) ->
         half_turns = [settled(rotation_from_vector(np.pi * axis), middle, own) for axis in square_axes]
         turns += [turn for turn in half_turns if turn[0] > _LEAST_PLATE_ALIKE]
     kept = [Pose()]
-    for pose in (Pose.from_matrix(motion) for _, motion in turns):
+    for pose in [*(Pose.from_matrix(motion) for _, motion in turns), *barrel_turns(shape, axes)]:
         if all(symmetry.nearest(pose, one).degrees_to(one) > _DISTINCT_DEGREES for one in kept):
             kept.append(pose)
     planes = [(centroid, axis) for axis in axes] + [plate[:2] for plate in plates]
@@ -92,12 +93,35 @@ def small_spins(motions: Array, symmetry: Symmetry, centre: Array) -> list[Pose]
     return []
 
 
-def largest_plates(shape: Shape) -> list[Plate]:
-    """Give the two largest plates, if the shape has any."""
+def barrel_turns(shape: Shape, axes: list[Array]) -> list[Pose]:
+    """Give turns about the axis of a tube or shaft that is much of the shape. A branch may stand on any side of it."""
+    corners, areas, normals = _faces(shape)
+    for axis in axes:
+        sides = np.abs(normals @ axis) < np.sin(np.radians(2))
+        # A point is on the axis if no side's normal passes it by: tangent · (point - middle) = 0.
+        tangents, weights = np.cross(axis, normals[sides]), areas[sides]
+        offsets = np.einsum("ij,ij->i", tangents, corners[sides].mean(axis=1) - shape.centre) / shape.radius
+        for tolerance in 0.3, 0.1, _ON_AXIS, _ON_AXIS:
+            scatter = weights * tangents.T @ tangents
+            point = np.linalg.lstsq(scatter, weights * tangents.T @ offsets, rcond=1e-2)[0]
+            weights = areas[sides] * (np.abs(tangents @ point - offsets) < tolerance)
+        if 2 * np.linalg.eigvalsh(scatter)[1] > _LEAST_BARREL * areas.sum():  # a barrel's tangents point every way
+            steps = (np.append(np.radians(degrees) * axis, np.zeros(3)) for degrees in range(60, 360, 60))
+            return [Pose().nudged(step, shape.centre + shape.radius * point) for step in steps]
+    return []
+
+
+def _faces(shape: Shape) -> tuple[Array, Array, Array]:
+    """Give their corners, twice their areas, and their normals."""
     corners = shape.vertices[shape.faces]
     crosses = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
-    areas, normals, planes = np.linalg.norm(crosses, axis=1), unit(crosses), []
-    least = _LEAST_PLATE * areas.sum()
+    return corners, np.linalg.norm(crosses, axis=1), unit(crosses)
+
+
+def largest_plates(shape: Shape) -> list[Plate]:
+    """Give the two largest plates, if the shape has any."""
+    corners, areas, normals = _faces(shape)
+    least, planes = _LEAST_PLATE * areas.sum(), []
     candidates = normals[np.argsort(-areas)[:200]]
     parallel = np.abs(candidates @ normals.T) > np.cos(np.radians(2))
     for _ in range(2):

@@ -95,7 +95,7 @@ def in_turn(places: list[Place]) -> list[Place]:
 
     def turn(place: Place) -> float:
         ranks[is_plain := place[0].shape.is_plain] += 1
-        return ranks[is_plain] / objects[is_plain]
+        return (ranks[is_plain] - 1) / objects[is_plain]
 
     return sorted(sorted(places, key=lambda place: -place[1].strength), key=turn)
 

@@ -65,6 +65,7 @@ class ExaminationSettings:
     spin_shows: float = 0.15  # nats for each edge that a spin moves; holes in place give 0.4 or more
     compared: float = 3.0  # log odds behind the best pose, within which a rival is compared with it pixel by pixel
     ruled_out: float = 3.0  # log odds behind the best pose, beyond which a rival is no alternative
+    in_full_view: float = 0.8  # the share of a copy that shows, below which an alternative is likely hidden
     mirror_pixels: int = 110  # across an object, below which its edges cannot tell a mirror image
     mirror_right: float = 0.5  # the comparer's log odds that a mirror image fits, from which the edges are asked
     mirror_prior: float = 2.0  # log odds against meeting a mirror image that was not learned
