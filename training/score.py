@@ -8,7 +8,9 @@ from training.shipping import ship
 
 NEAR_MISS = 2.5 * RIGHT, 1.3 * RIGHT  # up to which a pose is neither right nor wrong: of a scan, and of a plain mesh
 LEAST_VISIBLE = 0.45  # a pose that rests on less of a copy is seldom right by more than luck
-WRONG_COST = 1.25  # of a wrong pose against a miss, for plain meshes and hulls, which have less to tell one by
+# Of a wrong pose against a miss. Plain meshes and hulls have less to tell one by. Coloured meshes meet look-alikes in
+# every scene here and seldom elsewhere, so without this their scores are too low on photographs.
+WRONG_COSTS = 0.65, 1.25, 1.25
 
 
 def fit_score(scenes):
@@ -16,7 +18,9 @@ def fit_score(scenes):
     cues, errors, is_unfair = (np.array([row[key] for row in rows]) for key in ("cues", "error", "is_unfair"))
     is_right = (errors < RIGHT) & np.array([row["visible"] > LEAST_VISIBLE for row in rows])
     is_clear_case = (errors < RIGHT) | ((errors > np.take(NEAR_MISS, cues[:, 1, -1].astype(int))) & ~is_unfair)
-    weights = regression(cues.reshape(len(cues), -1)[is_clear_case], is_right[is_clear_case]).reshape(cues.shape[1:])
+    cases = cues.reshape(len(cues), -1)[is_clear_case], is_right[is_clear_case]
+    # A tighter prior keeps the weight off the patches' likeness, which is higher on renders than on photographs.
+    weights = regression(*cases, variance=15).reshape(cues.shape[1:])
     accepted = is_clear_case & (np.tensordot(cues, weights) > 0)
     print(
         f"score: {len(rows)} candidates, {is_right.sum()} right; precision {100 * is_right[accepted].mean():.1f} and "
@@ -29,7 +33,7 @@ def fit_score(scenes):
             for differences, right, wrong in scene["duels"]
         ]
     )
-    weights[1:, -1] -= np.log(WRONG_COST)
+    weights[:, -1] -= np.log(WRONG_COSTS)
     arrays = {
         "score": weights,
         "promise": regression(*zip(*(look for scene in scenes for look in scene["looks"]), strict=True)),
@@ -41,8 +45,8 @@ def fit_score(scenes):
     return arrays
 
 
-def regression(cues, outcomes):
-    return LogisticRegression(C=100, fit_intercept=False, max_iter=1000).fit(cues, outcomes).coef_[0]
+def regression(cues, outcomes, variance=100):
+    return LogisticRegression(C=variance, fit_intercept=False, max_iter=1000).fit(cues, outcomes).coef_[0]
 
 
 def regression_on_winners(cues):

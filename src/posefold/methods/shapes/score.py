@@ -28,13 +28,20 @@ def verify(photo: Photo, comparison: Comparison, matcher: Matcher, fit: Fit) -> 
 def gather_cues(photo: Photo, comparison: Comparison, matcher: Matcher, fit: Fit) -> Array:
     """Give the cues in one of three rows, which have their own weights: a coloured mesh, a plain one, photographs."""
     learned, pose = comparison.learned, comparison.pose
-    if learned.photographs and comparison.near > EXAMINATION.hopeless:
-        comparison = compare(learned, photo, pose, EXAMINATION.hull_margin)
+    kind, comparisons = 2 if learned.photographs else int(learned.shape.is_plain), [comparison]
+    if not learned.shape.is_plain and comparison.near > EXAMINATION.hopeless:
+        # In a wider crop, the faults of a scan or a hull span fewer pixels. A mesh is judged in both.
+        wide = compare(learned, photo, pose, EXAMINATION.wide_margin)
+        comparisons = [wide] if learned.photographs else [comparison, wide]
+    by_comparer = np.mean([_cues_of(one) for one in comparisons], axis=0)
+    cues = [*by_comparer, matcher.similarity_at(pose), fit.evidence(fit.edges.on_outline), 1]
+    return np.outer(np.arange(3) == kind, cues)
+
+
+def _cues_of(comparison: Comparison) -> Array:
     verdict = (comparison.right + comparison.near) / 2  # the second forgives more of a rough scan's faults
     visible = comparison.visibility.sum() / (comparison.is_drawn.sum() + 1)
-    by_comparer = verdict, visible, comparison.sureness, np.log1p(comparison.shift)
-    cues = [*by_comparer, matcher.similarity_at(pose), fit.evidence(fit.edges.on_outline), 1]
-    return np.outer(np.arange(3) == (2 if learned.photographs else int(learned.shape.is_plain)), cues)
+    return np.array([verdict, visible, comparison.sureness, np.log1p(comparison.shift)])
 
 
 def judge(cues: Array) -> float:

@@ -69,7 +69,7 @@ class ExaminationSettings:
     mirror_pixels: int = 110  # across an object, below which its edges cannot tell a mirror image
     mirror_right: float = 0.5  # the comparer's log odds that a mirror image fits, from which the edges are asked
     mirror_prior: float = 2.0  # log odds against meeting a mirror image that was not learned
-    hull_margin: float = 1.9  # a shape from photographs is judged in a wider crop, where its faults span fewer pixels
+    wide_margin: float = 1.9  # of the second crop in which the comparer judges a coloured shape
     hint: float = 3.0  # log odds for a mesh whose one display colour is the colour seen, and against one whose is not
 
 
