@@ -10,7 +10,7 @@ NEAR_MISS = 2.5 * RIGHT, 1.3 * RIGHT  # up to which a pose is neither right nor 
 LEAST_VISIBLE = 0.45  # a pose that rests on less of a copy is seldom right by more than luck
 # Of a wrong pose against a miss. Plain meshes and hulls have less to tell one by. Coloured meshes meet look-alikes in
 # every scene here and seldom elsewhere, so without this their scores are too low on photographs.
-WRONG_COSTS = 0.65, 1.25, 1.25
+WRONG_COSTS = 0.8, 1.25, 1.25
 
 
 def fit_score(scenes):

@@ -6,7 +6,7 @@ import sys
 from benchmarks.common.harness import OUT
 
 COMMIT = "29237b1"
-_DROPPED_SINCE = ["poselib"]  # every other dependency is shared, so that only posefold's own code differs
+_OWN_NEEDS = ["poselib", "av<19"]  # every other dependency is shared, so that only posefold's own code differs
 
 
 def release_variables():
@@ -15,5 +15,5 @@ def release_variables():
     if not (folder / "posefold").exists():
         source = f"git+{OUT.resolve().parents[1].as_uri()}@{COMMIT}"
         install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
-        subprocess.run([*install, source, *_DROPPED_SINCE], check=True)
+        subprocess.run([*install, source, *_OWN_NEEDS], check=True)
     return {"PYTHONPATH": str(folder)}

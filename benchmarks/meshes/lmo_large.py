@@ -1,4 +1,4 @@
-"""LINEMOD-Occluded with 72 generated objects added to the library."""
+"""LINEMOD-Occluded with 72 generated objects added to the library, on the held-out frames."""
 
 import shutil
 
@@ -22,6 +22,5 @@ def run():
 
     folder = work_folder("lmo_large")
     for title, library in ("8 objects", lmo_library()), ("80 objects", kept_library("large", learn)):
-        lines = measure(title, library, lmo_frames(), folder / f"{title}.jsonl", "--min-score", 0)
-        report(f"{title}, held-out frames", score_lines(library, LMO, lines[1::2]))
+        lines = measure(title, library, lmo_frames()[1::2], folder / f"{title}.jsonl", "--min-score", 0)
         report(f"{title}, default threshold", score_lines(library, LMO, lines, min_score=DEFAULT_MIN_SCORE))

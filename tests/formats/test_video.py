@@ -133,3 +133,14 @@ def test_a_number_is_a_device_unless_a_file_has_that_name(tmp_path, monkeypatch)
 def test_damaged_slices_and_shuffled_times_lose_no_frame(data):
     times = [frame.timestamp for frame in read_frames(data / "box.mp4")]
     assert len(times) == 455 and np.diff(times[:-1]) == pytest.approx(1 / 29.97, abs=0.002)
+
+
+def test_a_title_that_is_not_utf8_does_not_stop_a_video(tmp_path):
+    with av.open(path := tmp_path / "a.mp4", "w") as container:
+        container.metadata["title"] = "Geh?use"
+        stream = container.add_stream("mpeg4", width=RGB.shape[1], height=RGB.shape[0])
+        stream.metadata["handler_name"] = "Geh?use"
+        container.mux([*stream.encode(av.VideoFrame.from_ndarray(RGB, "rgb24")), *stream.encode()])
+    assert path.read_bytes().count(b"Geh?use") == 2
+    path.write_bytes(path.read_bytes().replace(b"Geh?use", "Gehäuse".encode("latin-1")))
+    assert len(list(read_frames(path))) == 1

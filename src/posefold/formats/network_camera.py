@@ -115,7 +115,7 @@ class _Receiver(Thread):
     def _receive(self) -> None:
         import av
 
-        with av.open(self._address, options=dict(_OPTIONS), timeout=_SILENCE, metadata_errors="ignore") as container:
+        with av.open(self._address, options=dict(_OPTIONS), timeout=_SILENCE) as container:
             for stream in container.streams.video[:1]:
                 if stream.codec_context is None:
                     raise ValueError("an unknown codec")

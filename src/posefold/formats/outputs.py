@@ -101,7 +101,7 @@ def is_drawn_video(path: Path) -> bool:
     """A video from 0.1.0 has no mark, and is known by all of its settings together, which x264 writes into it."""
     import av
 
-    with av.open(str(path.absolute()), format="mp4", metadata_errors="ignore") as container:
+    with av.open(str(path.absolute()), format="mp4") as container:
         if container.metadata.get("comment") == MADE_BY:
             return True
         (stream,) = container.streams

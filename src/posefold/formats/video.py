@@ -120,7 +120,7 @@ def _decoded(path: Path) -> Generator[tuple["VideoFrame", _Stream], None, None]:
     count = 0
     try:
         limits = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "file"}
-        with av.open(str(path.absolute()), options=limits, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), options=limits) as container:
             for stream in container.streams.video[:1]:
                 aspect = float(stream.sample_aspect_ratio or 1)
                 width, height = round(stream.codec_context.width * max(aspect, 1)), stream.codec_context.height

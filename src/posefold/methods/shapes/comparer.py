@@ -113,9 +113,9 @@ def compare(learned: LearnedShape, photo: Photo, camera_from_object: Pose, margi
     crop = frame_object(shape, camera_from_object, SIZE, margin)
     rendering = render(shape, crop.camera, crop.crop_from_camera @ camera_from_object)
     image, mask, inside = photo.cut(crop), rendering.mask, photo.covers(crop)
-    distance = np.float32(rendering.camera_from_object.apply(shape.centre)[2])
+    distance = float(rendering.camera_from_object.apply(shape.centre)[2])
     # Beside the drawing, a sensor also sees the real object, which must not pass for its own occluder.
-    beside = distance - np.float32(1.5 * shape.radius) * (photo.depth is not None)
+    beside = distance - 1.5 * shape.radius * (photo.depth is not None)
     hidden = photo.hides(crop, crop.ranges(np.where(mask, rendering.depth, beside)), shape.radius) | ~inside
     has_colour = mask & (not shape.is_plain)
     if learned.photographs:  # a side that none of them showed has no known colour

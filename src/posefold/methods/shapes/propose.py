@@ -164,7 +164,7 @@ def _peaks(votes: Array, weights: Array) -> tuple[Array, Array]:
                 _add_density(densities, votes, vote, -weights[vote])
                 owners[vote], weights[vote] = found, 0
         peaks[found, 0], peaks[found, 1], peaks[found, 2], peaks[found, 3] = x, y, span, total
-        found += total > _LEAST_STRENGTH
+        found += int(total > _LEAST_STRENGTH)
     return peaks[:found], owners
 
 
