@@ -345,11 +345,12 @@ def test_a_copy_takes_in_what_lies_on_its_surface_and_not_what_lies_in_front(lib
     assert not whole.takes_in(replace(part, ranges=0.85 * part.ranges))
 
 
-def test_a_shaft_with_a_branch_is_turned_about_the_shaft_and_a_bracket_about_nothing():
+def test_a_shaft_with_a_branch_is_turned_about_the_shaft_and_flat_parts_about_nothing():
     shaft = trimesh.creation.cylinder(0.01, segment=[(0.02, 0.03, 0), (0.02, 0.03, 0.08)])
     branch = trimesh.creation.box(bounds=[(0.025, 0.022, 0.05), (0.06, 0.038, 0.066)])
     turns = barrel_turns(Shape((both := shaft + branch).vertices, both.faces), list(np.eye(3)))
     assert [round(turn.degrees_to(Pose())) for turn in turns] == [60, 120, 180, 120, 60]
     on_axis = np.array([(0.02, 0.03, 0), (0.02, 0.03, 0.08)])
     assert all(turn.apply(on_axis) == pytest.approx(on_axis, abs=3e-4) for turn in turns)
-    assert not barrel_turns(l_bracket(), list(np.eye(3)))
+    bar = trimesh.creation.box((1, 2, 25))
+    assert not any(barrel_turns(one, list(np.eye(3))) for one in (l_bracket(), Shape(bar.vertices, bar.faces)))

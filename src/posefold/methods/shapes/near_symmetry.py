@@ -19,7 +19,7 @@ _MOST_TURNS, _MOST_MIRRORS = 8, 3
 _DISTINCT_DEGREES, _ROUND_DEGREES = 20, 35
 _SPINS = 6, -6, 12, -12, 18, -18, 24, -24, 30  # degrees; alignment finds a bolt hole from about three away
 _LEAST_PLATE, _LEAST_BARREL = 0.15, 0.35  # of the surface
-_ON_AXIS = 0.03  # radii by which a barrel's normals may miss its axis
+_ON_AXIS = 0.15  # the tangent of the angle by which a barrel's normals may miss its axis
 
 
 class Plate(NamedTuple):
@@ -100,11 +100,13 @@ def barrel_turns(shape: Shape, axes: list[Array]) -> list[Pose]:
         sides = np.abs(normals @ axis) < np.sin(np.radians(2))
         # A point is on the axis if no side's normal passes it by: tangent · (point - middle) = 0.
         tangents, weights = np.cross(axis, normals[sides]), areas[sides]
-        offsets = np.einsum("ij,ij->i", tangents, corners[sides].mean(axis=1) - shape.centre) / shape.radius
-        for tolerance in 0.3, 0.1, _ON_AXIS, _ON_AXIS:
+        middles = (corners[sides].mean(axis=1) - shape.centre) / shape.radius
+        offsets = np.einsum("ij,ij->i", tangents, middles)
+        for tolerance in 1, 0.4, _ON_AXIS, _ON_AXIS:
             scatter = weights * tangents.T @ tangents
             point = np.linalg.lstsq(scatter, weights * tangents.T @ offsets, rcond=1e-2)[0]
-            weights = areas[sides] * (np.abs(tangents @ point - offsets) < tolerance)
+            reaches = np.abs(np.einsum("ij,ij->i", normals[sides], middles - point))
+            weights = areas[sides] * (np.abs(tangents @ point - offsets) < tolerance * reaches)
         if 2 * np.linalg.eigvalsh(scatter)[1] > _LEAST_BARREL * areas.sum():  # a barrel's tangents point every way
             steps = (np.append(np.radians(degrees) * axis, np.zeros(3)) for degrees in range(60, 360, 60))
             return [Pose().nudged(step, shape.centre + shape.radius * point) for step in steps]

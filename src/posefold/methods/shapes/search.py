@@ -168,7 +168,7 @@ class Search:
             least = max(least, SEARCH.second_copy * best.strength * (copies[learned] == 1))
             has_room = taken[learned] < SEARCH.looks_an_examination * quotas[learned]
             is_in_budget = len(chosen) < SEARCH.looks_a_round or copies[learned] > 1
-            if not (is_in_budget and (proposal is best or (has_room and proposal.strength > least))):
+            if not (is_in_budget and has_room and (proposal is best or proposal.strength > least)):
                 self._places.append((learned, proposal))
             elif not self._is_explained(learned, proposal):
                 chosen.append((learned, proposal))

@@ -25,7 +25,7 @@ class SearchSettings:
     examined_an_object: int = 3
     looks_a_round: int = 32
     looks_an_examination: int = 2
-    most_looks: int = 144  # in all, beyond which no object is owed any; so a large library stays quick
+    most_looks: int = 144  # in a run of rounds, beyond which no object is owed any; so a large library stays quick
     small_library: int = 16  # objects, up to which each has its best look examined, and its outline sought
     second_copy: float = 0.45  # of the strongest proposal's strength
     compared_places: int = 6  # at which two versions of a photograph are compared
