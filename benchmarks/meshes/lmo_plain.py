@@ -1,4 +1,4 @@
-"""LINEMOD-Occluded with the meshes' colours removed, on the held-out frames."""
+"""LINEMOD-Occluded with the meshes' colours removed."""
 
 from benchmarks.common.data import LMO, lmo_frames
 from benchmarks.common.harness import report, work_folder
@@ -12,5 +12,6 @@ NEEDS = ["lmo"]
 
 def run():
     library, results = plain_library(), work_folder("lmo_plain") / "plain.jsonl"
-    lines = measure("plain meshes, --min-score 0", library, lmo_frames()[1::2], results, "--min-score", 0)
-    report("plain meshes, default threshold", score_lines(library, LMO, lines, min_score=DEFAULT_MIN_SCORE))
+    lines = measure("plain meshes, --min-score 0", library, lmo_frames(), results, "--min-score", 0)
+    for least in 0, DEFAULT_MIN_SCORE:
+        report(f"plain meshes, held-out frames, from {least}", score_lines(library, LMO, lines[1::2], min_score=least))

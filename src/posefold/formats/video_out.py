@@ -26,10 +26,9 @@ class VideoWriter:
         self._failure: Exception | None = None
         options = {"preset": "veryfast", "crf": "21", "bf": "0"}
         self._stream = self._container.add_stream("h264", rate=30, options=options)
-        self._stream.width, self._stream.height = width + width % 2, height + height % 2  # 4:2:0 needs even sides
-        self._stream.pix_fmt = "yuv420p"
         codec = self._stream.codec_context
-        codec.time_base = _TICK
+        codec.width, codec.height = width + width % 2, height + height % 2  # 4:2:0 needs even sides
+        codec.pix_fmt, codec.time_base = "yuv420p", _TICK
         # Untagged, a player would guess the colours' matrix from the video's size.
         codec.colorspace, codec.color_primaries, codec.color_trc = (
             Colorspace.ITU709,
