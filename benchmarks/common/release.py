@@ -13,7 +13,7 @@ def release_variables():
     """Give the environment variables with which `posefold` is the release. It is installed on first use."""
     folder = OUT / "release"
     if not (folder / "posefold").exists():
-        source = f"git+{OUT.resolve().parents[1].as_uri()}@{COMMIT}"
+        source = f"git+{OUT.parents[1].resolve().as_uri()}@{COMMIT}"
         install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
         subprocess.run([*install, source, *_OWN_NEEDS], check=True)
     return {"PYTHONPATH": str(folder)}

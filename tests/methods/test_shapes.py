@@ -1,5 +1,6 @@
 """The `patches` method on shapes, against the poses that the scenes were rendered from."""
 
+import gc
 import json
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ from posefold.geometry.viewpoints import direction_from_angles, look_at
 from posefold.methods.shapes import propose
 from posefold.methods.shapes.examine import judge_pose, reconsider, reversed_in_depth, with_turns_tried
 from posefold.methods.shapes.learn import learn_shape
+from posefold.methods.shapes.match import Matcher
 from posefold.methods.shapes.model import TemplateSet
 from posefold.methods.shapes.near_symmetry import barrel_turns, largest_plates
 from posefold.methods.shapes.refine import near_fit, refine
@@ -70,6 +72,21 @@ def test_three_copies_give_three_detections_and_a_box_picks_one(library):
     ] * 3
     (boxed,) = library.locate(image, CAMERA, box=Box(240, 240, 180, 180))
     assert boxed.camera_from_object.degrees_to(truths[1]) < 2
+
+
+def count_matchers():
+    return sum(type(one) is Matcher for one in gc.get_objects())
+
+
+def test_a_search_lets_go_of_its_crops_without_the_garbage_collector(library):
+    gc.collect()
+    before = count_matchers()
+    gc.disable()
+    try:
+        assert library.locate(scene(1, 200, [(320, 240)])[0], CAMERA)
+        assert count_matchers() == before
+    finally:
+        gc.enable()
 
 
 def test_a_small_object_is_found(library):

@@ -9,7 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import chain
 from typing import TypeVar
 
@@ -17,7 +17,7 @@ import numpy as np
 
 from posefold.alignment.fit import Fit
 from posefold.compute import parallel_map
-from posefold.geometry import Pose
+from posefold.geometry import Camera, Pose
 from posefold.geometry.crop import Photo
 from posefold.methods.shapes.comparer import SIZE
 from posefold.methods.shapes.examine import (
@@ -52,7 +52,8 @@ class Search:
     def __init__(self, proposer: Proposer) -> None:
         self._proposer, self.photo = proposer, (photo := proposer.distances.photo)
         self._places = proposer.first_places()
-        self._circle = cache(self._find_circle)
+        # A cached method would make a cycle, which keeps every crop of the image until the collector comes round.
+        self._circle = cache(partial(_circle_of, photo.camera))
         rays = cache(lambda place: photo.camera.rays(place.voters))
         self._explained_share = cache(lambda one, place: one.share_of(rays(place), one.shown))
         self._looks: list[FirstLook] = []
@@ -231,10 +232,6 @@ class Search:
                 return True
         return explained > SEARCH.explained
 
-    def _find_circle(self, found: Hypothesis) -> tuple[list[float], float]:
-        camera, crop = self.photo.camera, found.crop
-        return camera.project(crop.crop_from_camera.rotation[2]).tolist(), SIZE * camera.fx / crop.camera.fx
-
     def _behind_for(self, item: Item) -> Photo:
         return self._behind(lambda one: one.learned is item[0] or not self._shares_place(one, item[1]))
 
@@ -254,6 +251,11 @@ def survivors(hypotheses: list[Hypothesis]) -> list[Hypothesis]:
         if one.pose.apply(one.learned.shape.centre)[2] > 0 and not any(better.contradicts(one) for better in kept):
             kept.append(one)
     return kept
+
+
+def _circle_of(camera: Camera, found: Hypothesis) -> tuple[list[float], float]:
+    crop = found.crop
+    return camera.project(crop.crop_from_camera.rotation[2]).tolist(), SIZE * camera.fx / crop.camera.fx
 
 
 def _effort(learned: LearnedShape, copies: int) -> Effort:
