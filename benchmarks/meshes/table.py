@@ -15,17 +15,23 @@ from posefold.synthetic.scenes import random_pose, render_scene
 NEEDS = ["bins"]
 CAMERA = Camera.from_fov(55, 640, 480)
 EACH = 8  # images of a part
+MEASURED_METRES = 0.00015  # the error of a plane's height
 
 
 def run():
     library, rng = Library(models_library("bins")).load(), np.random.default_rng(0)
     scenes = [(name, *on_a_table(shape, rng)) for name, shape in library.shapes.items() for _ in range(EACH)]
     library.locate(scenes[0][1], CAMERA)  # loads the compiled loops
-    for title, plane in {"without the plane": None, "with the plane": (0, 0, 1, 0)}.items():
+    planes = {
+        "without the plane": lambda: None,
+        "with the plane": lambda: (0, 0, 1, 0),
+        "with a measured plane": lambda: (0, 0, 1, rng.normal(0, MEASURED_METRES)),
+    }
+    for title, plane in planes.items():
         start, right, reported = time.process_time(), [], 0
         for name, image, world_from_camera, truth in scenes:
             known = library.objects[name]
-            for found in library.locate(image, CAMERA, objects=name, poses=world_from_camera, plane=plane):
+            for found in library.locate(image, CAMERA, objects=name, poses=world_from_camera, plane=plane()):
                 pose, points = known.symmetry.nearest(found.camera_from_object, truth), known.shape.extreme_points
                 error = np.linalg.norm(pose.apply(points) - truth.apply(points), axis=1).max()
                 is_covered = abs(pose.translation[2] - truth.translation[2]) < 2 * found.translation_std[2]
