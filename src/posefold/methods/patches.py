@@ -23,7 +23,7 @@ class PatchesOptions(BaseModel):
 class Patches:
     Options: ClassVar[type[BaseModel]] = PatchesOptions
     joint: ClassVar[bool] = False
-    version: ClassVar[int] = 5 + views.VERSION
+    version: ClassVar[int] = 6 + views.VERSION
 
     def __init__(self, options: BaseModel) -> None:
         assert isinstance(options, PatchesOptions)
