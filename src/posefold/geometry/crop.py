@@ -31,9 +31,8 @@ class Crop:
         """Find the square of `size` pixels that spans `radius` each way from `centre`, a point in camera axes."""
         focal = float(size / 2 * np.linalg.norm(centre) / radius)
         camera = Camera(focal, focal, (size - 1) / 2, (size - 1) / 2, size, size)
-        return cls(
-            camera, Pose(rotation_from_vector([0, 0, np.radians(roll)])) @ aim_at(centre) if roll else aim_at(centre)
-        )
+        aimed = aim_at(centre)
+        return cls(camera, Pose(rotation_from_vector([0, 0, np.radians(roll)])) @ aimed if roll else aimed)
 
     @classmethod
     def holding(cls, centre: Array, radius: float, camera: Camera, fineness: float, largest: int) -> "Crop":

@@ -91,13 +91,13 @@ def in_turn(places: list[Place]) -> list[Place]:
 
     The head of a plain mesh takes almost any thing for its own.
     """
-    objects, ranks = Counter(one.shape.is_plain for one in {one for one, _ in places}), Counter[bool]()
-
-    def turn(place: Place) -> float:
-        ranks[is_plain := place[0].shape.is_plain] += 1
-        return (ranks[is_plain] - 1) / objects[is_plain]
-
-    return sorted(sorted(places, key=lambda place: -place[1].strength), key=turn)
+    objects = Counter(one.shape.is_plain for one in {one for one, _ in places})
+    ranks, turns = Counter[bool](), dict[Place, float]()
+    for place in sorted(places, key=lambda place: -place[1].strength):
+        is_plain = place[0].shape.is_plain
+        turns[place] = ranks[is_plain] / objects[is_plain]
+        ranks[is_plain] += 1
+    return sorted(turns, key=lambda place: turns[place])
 
 
 def propose(learned: LearnedShape, survey: Survey, distances: Distances) -> list[Proposal]:

@@ -11,7 +11,6 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import cache, partial
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 
@@ -44,8 +43,6 @@ from posefold.methods.shapes.settings import (
     Effort,
 )
 from posefold.records import DEFAULT_MIN_SCORE
-
-Item = TypeVar("Item", Place, FirstLook)
 
 
 class Search:
@@ -232,7 +229,7 @@ class Search:
                 return True
         return explained > SEARCH.explained
 
-    def _behind_for(self, item: Item) -> Photo:
+    def _behind_for(self, item: Place | FirstLook) -> Photo:
         return self._behind(lambda one: one.learned is item[0] or not self._shares_place(one, item[1]))
 
     def _behind(self, occludes: Callable[[Hypothesis], bool]) -> Photo:
